@@ -110,11 +110,13 @@ Relationship ProcessSession::await(FlowFile copy, Relationship relationship, Dur
   call_.singled_out = true;
   std::uint64_t depth = 1;
   if (const std::shared_ptr<const Waits>& outer = copy.traits_->awaited_by) {
-    for (const Uuid& id : *outer) depth = std::max(depth, depth_of_wait(id) + 1);
+    for (const Uuid& wait : *outer) depth = std::max(depth, depth_of_wait(wait) + 1);
   }
   if (depth > max_wait_depth)
     throw Error("waits for descendants may nest at most {} deep: is this one in a loop?", max_wait_depth);
-  call_.descendant_wait = {.id = wait_id(copy.uuid(), context_.member, depth), .timeout = timeout};
+  // Siblings get neighbouring ids, so that the records of their waits lie together.
+  const Uuid id{copy.traits_->seed.high, copy.traits_->seed.low + copy.row_.serial};
+  call_.descendant_wait = {.id = wait_id(id, context_.member, depth), .timeout = timeout};
   auto traits = std::make_shared<Traits>(*copy.traits_);
   unite(traits->awaited_by, {call_.descendant_wait.id});
   copy.traits_ = std::move(traits);

@@ -298,6 +298,26 @@ TEST(NodeRepairs, APurgedWaiterUsesUpNoSignal) {
   EXPECT_THAT(cluster.finish().at(2), ElementsAre(::testing::Field(&Input::content, "kept")));
 }
 
+TEST(NodeRepairs, TheSiblingsOfAPurgedWaiterKeepTheirOwnAttributes) {
+  Cluster cluster(R"json({"processors": {
+      "in": {"type": "SplitText", "terminate": ["original"], "properties": {"Line Split Count": 1}},
+      "read": {"type": "ExtractText", "properties": {"own": "(.)"}},
+      "notify": {"type": "Notify", "properties": {"Release Signal Identifier": "s"}},
+      "wait": {"type": "Wait", "properties": {"Release Signal Identifier": "s"}}, "end": {"type": "Funnel", "disabled": true}},
+    "connections": [{"from": "in", "on": "splits", "to": "read"}, {"from": "read", "on": "matched", "to": "wait"},
+                    {"from": "wait", "on": "success", "to": "end"}]})json",
+                  2);
+  cluster.feed(2, {{}, "a\nb\nc\n"});
+  repair(
+      cluster.engine(2), "wait",
+      [](auto& repairs, const auto& flow) { repairs.purge(flow.queue("parked:wait"), {.attributes = {{"own", "a"}}}); },
+      cluster.simulation.environment());
+  for (int permits = 0; permits < 2; ++permits) cluster.feed(1, {}, "notify");
+  const std::vector<Input> released = cluster.finish().at(2);
+  ASSERT_THAT(released, SizeIs(2));
+  for (const Input& flowfile : released) EXPECT_EQ(flowfile.attributes.at("own"), flowfile.content);
+}
+
 TEST(NodeRepairs, WhatIsMovedToAPrimaryOnlyProcessorGoesToThePrimary) {
   Cluster cluster(R"({"processors": {
       "in": {"type": "Funnel", "disabled": true}, "only": {"type": "Funnel", "primary_only": true},
