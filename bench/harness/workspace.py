@@ -30,7 +30,8 @@ class Workspace:
         shutil.rmtree(self.scratch)
         self.output.parent.mkdir(parents=True)
         if sample != self._written or not self.input.exists():
-            self.input.unlink(missing_ok=True)
+            shutil.rmtree(self.input.parent)
+            self.input.parent.mkdir()
             sample.write(self.input)
             self._written = sample
         kernel.sync_file_system(self.scratch)

@@ -11,7 +11,7 @@ from typing import Any
 
 from harness import kernel
 from harness.engine import PROJECT, run_once
-from harness.figures import CPU, MEMORY, TIME, Figures
+from harness.figures import CPU, EXIT, MEMORY, TIME, Figures
 from harness.ports import free_port
 from harness.process import Process
 from harness.workspace import Workspace
@@ -78,15 +78,16 @@ class Engine(ABC):
 class Sluice(Engine):
     needs_warming = False
 
-    def __init__(self, threads: int | None = None) -> None:
-        self._threads = threads
-        self._page_port: int | None = None
+    def __init__(self, settings: Json | None = None) -> None:
+        self._settings = settings
+        self._page_port = 0
         self._flow: Json = {}
 
     def drain(self, space: Workspace, flow: Path, report: Path | None = None) -> Outcome:
         run = run_once(space, self._write(space, flow, {}), report)
         seconds = run.figures[TIME] if report else run.last_commit_seconds
-        return Outcome({TIME: seconds, CPU: run.figures[CPU], MEMORY: run.figures[MEMORY]}, self._ended(run.sent))
+        return Outcome({TIME: seconds} | {metric: run.figures[metric] for metric in (EXIT, CPU, MEMORY)},
+                       self._ended(run.sent))
 
     def serve(self, space: Workspace, flow: Path, parameters: Mapping[str, object], report: Path | None = None,
               log: int | None = None) -> Server:
@@ -96,17 +97,21 @@ class Sluice(Engine):
 
     def stop(self, server: Server) -> dict[str, int]:
         server.stop()
+        return self.ended_in(server)
+
+    def ended_in(self, server: Server) -> dict[str, int]:
+        """As `stop`, for a server that has been stopped."""
         return self._ended({f"{processor['name']}.{relationship}": load["count"]
                             for processor in json.loads(server.output())["processors"]
                             for relationship, load in processor["sent"].items()})
 
-    def page_port(self) -> int | None:
+    def page_port(self) -> int:
         return self._page_port
 
     def _write(self, space: Workspace, flow: Path, parameters: Mapping[str, object]) -> Path:
         self._flow = read_flow(space, flow, parameters)
-        if self._threads:
-            self._flow["settings"] = {"threads": self._threads}
+        if self._settings:
+            self._flow["settings"] = self._settings
         path = space.scratch / flow.name
         path.write_text(json.dumps(self._flow))
         return path

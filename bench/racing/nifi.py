@@ -19,6 +19,12 @@ SHIPPED: Json = {"java": ["-Xms1g", "-Xmx1g"]}
 SYNCED: Json = {"properties": {"nifi.flowfile.repository.always.sync": True,
                                "nifi.content.repository.always.sync": True}}
 
+# Whatever the tuning. NiFi counts what a bin holds towards the back pressure threshold of 10,000, so a larger bin would
+# never fill. It also has no single pass, at whose end Sluice sends the last bin on.
+_SMALLER_BINS = {"processors": {"merge": {"properties": {
+    "Minimum Number of Entries": 5000, "Maximum Number of Entries": 10000, "Max Bin Age": "1 sec"}}}}
+ADAPTATIONS: Json = {"logs": {"flow": _SMALLER_BINS}}
+
 _ALWAYS = (
     "-Djava.net.preferIPv4Stack=true", "--enable-native-access=ALL-UNNAMED", "-XX:+ExitOnOutOfMemoryError",
     # A JVM that is killed would leave this file behind.

@@ -1,7 +1,7 @@
 """What is raced, and who races."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from harness.figures import Figures
@@ -17,6 +17,9 @@ from .ingest_scenario import ingest_with_flow, ingest_with_loop
 from .latency_scenario import latency
 from .line_scenarios import count_lines, job, plain, split_and_merge
 from .record_scenarios import convert_csv, route_json
+from .waiter_scenario import park_and_release
+from .workload_scenarios import work_with_flow
+from .workloads import AccessLog, OrderEvents
 
 Runner = Callable[[Workspace, Sample], Figures]
 
@@ -28,14 +31,27 @@ class Scenario:
     sample: Sample
     run: Callable[[Engine, Workspace, Sample], Figures]  # runs once, and raises BenchError on a wrong result
     baselines: Mapping[str, Runner] = field(default_factory=dict)
+    has_duckdb: bool = False  # DuckDB does the same work, as one more baseline
+    has_nifi: bool = True
 
 
 _MAIN = Sample(1_000_000, 1000)
+LOGS = AccessLog(1_000_000, 149)
+_EVENTS = OrderEvents(1_000_000, 163)
+_UNRECORDED = {"unrecorded": partial(work_with_flow, Sluice({"provenance": {"enabled": False}}))}
 
 SCENARIOS = (
+    Scenario("logs", "log lines to JSON, through attributes", LOGS, work_with_flow, _UNRECORDED, has_duckdb=True),
+    Scenario("logs-10x", "the same on 10 times the input", replace(LOGS, repeats=10), work_with_flow, has_nifi=False),
+    # The jars that bench/nifi fetches have no Jolt.
+    Scenario("events", "JSON lines, routed and reshaped", _EVENTS, work_with_flow, _UNRECORDED, has_duckdb=True,
+             has_nifi=False),
+    Scenario("events-10x", "the same on 10 times the input", replace(_EVENTS, repeats=10), work_with_flow,
+             has_nifi=False),
+    Scenario("waiters", "parking and releasing waiters", Sample(1_000_000, 10), park_and_release, has_nifi=False),
     Scenario("job", "the main job", _MAIN, job,
-             {"wc": count_lines, "one-thread": partial(job, Sluice(threads=1)),
-              "two-threads": partial(job, Sluice(threads=2))}),
+             {"wc": count_lines, "one-thread": partial(job, Sluice({"threads": 1})),
+              "two-threads": partial(job, Sluice({"threads": 2}))}),
     Scenario("plain", "the plain flow", _MAIN, plain),
     Scenario("merge", "split and merge", Sample(300_000, 100), split_and_merge),
     Scenario("json", "split JSON, evaluate and route", Orders(200_000, 115), route_json),
@@ -45,3 +61,11 @@ SCENARIOS = (
     Scenario("latency", "one flowfile through ten processors", Sample(500, 100), latency),
     Scenario("start", "start time and idle memory", Sample(10, 1000), start_and_idle),
 )
+
+# This scenario has a side for each type of processor, and no other engine.
+PROCESSORS = "processors"
+PROCESSORS_SAMPLE = Sample(100_000, 149)
+
+SUMMARIES = {scenario.name: scenario.summary for scenario in SCENARIOS} | {PROCESSORS: "every processor alone"}
+
+HEADLINE = ("logs", "logs-10x", "events", "events-10x", "waiters", "job", "files", "ingest", "latency", PROCESSORS)

@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from harness.figures import MEMORY, TIME, Metric
+from harness.figures import CPU, MEMORY, TIME, Metric
 
-from .metrics import (IDLE_ANONYMOUS, IDLE_RESIDENT, LATENCY_99, LATENCY_MEDIAN, POST_TIME, RESPONSE_99,
-                      RESPONSE_MEDIAN, rounded, show)
+from .metrics import (IDLE_ANONYMOUS, IDLE_RESIDENT, LATENCY_99, LATENCY_MEDIAN, PARKING, POST_TIME, RELEASING,
+                      RESPONSE_99, RESPONSE_MEDIAN, rounded, show)
+from .processor_table import PROCESSOR_HEADINGS, processor_rows
 from .results import Results
 from .targets import judge
 
 ENGINES = {"sluice": "Sluice", "shipped": "NiFi as shipped", "tuned": "NiFi tuned", "synced": "NiFi tuned, synced"}
-_BASELINES = {"wc": "`wc -l`", "one-thread": "one thread", "two-threads": "two threads", "loop": "bare loop"}
+_BASELINES = {"wc": "`wc -l`", "one-thread": "one thread", "two-threads": "two threads", "loop": "bare loop",
+              "duckdb": "DuckDB", "unrecorded": "provenance off"}
+_VERDICTS = {True: "met", False: "**missed**", None: ""}
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,19 @@ class Row:
 
 
 ROWS = (
+    Row("Logs", "logs", TIME),
+    Row("Logs, CPU", "logs", CPU, is_charted=False),
+    Row("Logs, peak anonymous memory", "logs", MEMORY, is_charted=False),
+    Row("Logs, 10 times the input", "logs-10x", TIME),
+    Row("Logs, 10 times the input, memory", "logs-10x", MEMORY),
+    Row("Events", "events", TIME),
+    Row("Events, CPU", "events", CPU, is_charted=False),
+    Row("Events, peak anonymous memory", "events", MEMORY, is_charted=False),
+    Row("Events, 10 times the input", "events-10x", TIME),
+    Row("Events, 10 times the input, memory", "events-10x", MEMORY),
+    Row("Waiters, parking", "waiters", PARKING),
+    Row("Waiters, releasing", "waiters", RELEASING),
+    Row("Waiters, peak anonymous memory", "waiters", MEMORY),
     Row("Main job", "job", TIME),
     Row("Main job, peak anonymous memory", "job", MEMORY),
     Row("Plain flow", "plain", TIME),
@@ -45,11 +61,12 @@ def as_markdown(results: Results) -> str:
     parts = [_figures(results)]
     if verdicts := judge(results):
         parts.append(_table(["target", "measured", "limit", "verdict"],
-                            [[one.claim, one.measured, one.target, "met" if one.met else "**missed**"]
-                             for one in verdicts]))
+                            [[one.claim, one.measured, one.target, _VERDICTS[one.met]] for one in verdicts]))
+    if rows := processor_rows(results):
+        parts.append(_table(PROCESSOR_HEADINGS, rows))
     if results.scale != 1:
         parts.append(f"These are at a scale of {results.scale:g}, and the targets are set for 1.")
-    return "\n\n".join(parts)
+    return "\n\n".join(filter(None, parts))
 
 
 def _figures(results: Results) -> str:
@@ -59,12 +76,11 @@ def _figures(results: Results) -> str:
         medians = {side: show(row.metric, value) for side in (*ENGINES, *_BASELINES)
                    if (value := results.median(row.scenario, side, row.metric)) is not None}
         lead = results.ratio(row.scenario, "tuned", "sluice", row.metric)
-        baselines = [f"{label} {medians[side]}" for side, label in _BASELINES.items()
-                     if side in medians and row.metric != MEMORY]
+        baselines = [f"{label} {medians[side]}" for side, label in _BASELINES.items() if side in medians]
         if medians:
             lines.append([row.label, *(medians.get(side, "") for side in engines),
                           f"{rounded(lead)}×" if lead else "", "; ".join(baselines)])
-    return _table(["", *(ENGINES[side] for side in engines), "lead over tuned", "baselines"], lines)
+    return _table(["", *(ENGINES[side] for side in engines), "lead over tuned", "baselines"], lines) if lines else ""
 
 
 def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from harness.figures import MEMORY, TIME, Metric
 
 from .metrics import IDLE_RESIDENT, LATENCY_99, LATENCY_MEDIAN, POST_TIME, rounded, show
+from .processor_table import slow_attribute_processors
 from .results import Results, quotient
+from .scenarios import PROCESSORS
 
 _LEAD = 5
-_LOOP_LIMIT = 1.5
+_MEMORY_BYTES = 100e6
+_UNMEASURED = "not measured: no DuckDB"
 
 
 @dataclass(frozen=True)
@@ -16,18 +19,30 @@ class Verdict:
     claim: str
     measured: str
     target: str
-    met: bool
+    met: bool | None  # None if it was not measured
 
 
 def judge(results: Results) -> list[Verdict]:
-    """Leaves out a target whose sides have not all run."""
+    """Leaves out a target whose sides have not all run, unless DuckDB is all that it lacks."""
     def lead(claim: str, scenario: str, metric: Metric = TIME, limit: float = _LEAD) -> Verdict | None:
         return _at_least(f"{claim}: NiFi over Sluice", results.ratio(scenario, "tuned", "sluice", metric), limit)
 
-    def lead_or_loop(claim: str, scenario: str, metric: Metric) -> Verdict | None:
-        return _either(lead(claim, scenario, metric),
-                       _at_most("Sluice over the bare loop", results.ratio(scenario, "sluice", "loop", metric),
-                                _LOOP_LIMIT))
+    def over_duckdb(claim: str, scenario: str, duckdb_scenario: str, limit: float) -> Verdict | None:
+        if (seconds := results.median(scenario, "sluice", TIME)) is None:
+            return None
+        return (_at_most(claim, quotient(seconds, results.median(duckdb_scenario, "duckdb", TIME)), limit)
+                or Verdict(claim, _UNMEASURED, f"at most {limit:g}×", None))
+
+    def workload(name: str, limit: float) -> list[Verdict | None]:
+        tenfold = f"{name}-10x"
+        return [
+            over_duckdb(f"{name} over DuckDB", name, name, limit),
+            _at_most(f"{name}: provenance on over off", results.ratio(name, "sluice", "unrecorded", TIME), 1.3),
+            _at_most(f"{name}: time for 10 times the input",
+                     quotient(results.median(tenfold, "sluice", TIME), results.median(name, "sluice", TIME)), 11),
+            under(f"{name}: memory", name, MEMORY, _MEMORY_BYTES),
+            under(f"{name}: memory for 10 times the input", tenfold, MEMORY, _MEMORY_BYTES),
+        ]
 
     def under(claim: str, scenario: str, metric: Metric, limit: float) -> Verdict | None:
         value = results.median(scenario, "sluice", metric)
@@ -35,9 +50,14 @@ def judge(results: Results) -> list[Verdict]:
                                                   value < limit)
 
     verdicts = (
+        lead("logs", "logs", limit=100),
+        *workload("logs", 1.5),
+        *workload("events", 3),
+        over_duckdb("parking and releasing over DuckDB's time for logs", "waiters", "logs", 5),
+        _attribute_processors(results),
         lead("main job", "job", limit=100),
         lead("main job's memory", "job", MEMORY, 10),
-        _at_most("main job over `wc -l`", results.ratio("job", "sluice", "wc", TIME), 3),
+        _at_most("main job over `wc -l`", results.ratio("job", "sluice", "wc", TIME), 2),
         _at_most("main job over the plain flow",
                  quotient(results.median("job", "sluice", TIME), results.median("plain", "sluice", TIME)), 1.2),
         _at_least("main job: one thread over two", results.ratio("job", "one-thread", "two-threads", TIME), 1.5),
@@ -45,9 +65,9 @@ def judge(results: Results) -> list[Verdict]:
         lead("split and merge", "merge"),
         lead("split JSON, evaluate and route", "json"),
         lead("CSV to JSON", "csv"),
-        lead_or_loop("small files", "files", TIME),
-        lead_or_loop("HTTP ingest", "ingest", POST_TIME),
-        lead("median latency", "latency", LATENCY_MEDIAN),
+        lead("small files", "files", limit=2),
+        lead("HTTP ingest", "ingest", POST_TIME, 2),
+        lead("median latency", "latency", LATENCY_MEDIAN, 3),
         lead("start", "start"),
         under("latency at the 99th percentile", "latency", LATENCY_99, 1e-3),
         under("idle resident memory, with the page served", "start", IDLE_RESIDENT, 30e6),
@@ -63,8 +83,10 @@ def _at_most(claim: str, ratio: float | None, limit: float) -> Verdict | None:
     return None if ratio is None else Verdict(claim, f"{rounded(ratio)}×", f"at most {limit:g}×", ratio <= limit)
 
 
-def _either(first: Verdict | None, second: Verdict | None) -> Verdict | None:
-    if not first or not second:
+def _attribute_processors(results: Results) -> Verdict | None:
+    if PROCESSORS not in results.scenarios:
         return None
-    return Verdict(f"{first.claim}; {second.claim}", f"{first.measured}; {second.measured}",
-                   f"{first.target}, or {second.target}", first.met or second.met)
+    claim = "attribute-only processors slower than a line of logs in DuckDB"
+    if (slow := slow_attribute_processors(results)) is None:
+        return Verdict(claim, _UNMEASURED, "none", None)
+    return Verdict(claim, ", ".join(slow) or "none", "none", not slow)

@@ -141,4 +141,5 @@ class RaceTest(unittest.TestCase):
                              {text.text for text in chart.iter(f"{SVG}text")})
 
     def test_every_scenario_has_a_tuning(self):
-        self.assertEqual(list(json.loads((HOME / "tuning.json").read_text())), [one.name for one in SCENARIOS])
+        self.assertEqual(list(json.loads((HOME / "tuning.json").read_text())),
+                         [one.name for one in SCENARIOS if one.has_nifi])

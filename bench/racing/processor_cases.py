@@ -1,0 +1,146 @@
+"""How each type of processor is set up to be timed.
+
+Every flowfile that reaches a processor has the attributes `id`, which no other has, and `amount`, from 0 to 999.
+The parameter `count` is the number of records, and `port` is a port on loopback.
+"""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from .engines import Json
+
+
+class Input(Enum):
+    LOG = auto()  # a line of the access log; the large flowfile is the whole log
+    RECORDS = auto()  # a JSON object; the large flowfile is all of them as JSON lines
+    JSON = auto()  # a JSON object; the large flowfile is one object that holds them all
+    XML = auto()  # an XML document; the large flowfile is one document that holds them all
+    FILES = auto()  # the processor is a source that reads the input directory
+    LISTING = auto()  # an empty flowfile that names a file in the input directory
+    NOTHING = auto()  # the processor is a source that needs no input
+    POSTS = auto()  # the processor is a source that a client posts to
+
+
+@dataclass(frozen=True)
+class Case:
+    properties: Json = field(default_factory=dict)
+    counted: tuple[str, ...] = ("success",)  # together, these relationships must take `each` for every flowfile
+    input: Input = Input.LOG
+    each: int = 1
+    large: Json = field(default_factory=dict)  # properties that differ for the large flowfile
+    others: tuple[str, ...] = ()  # relationships to terminate that the type has only with these properties
+    before: str | None = None  # the type that prepares its flowfiles, as a key of PREPARING
+    share: float = 1  # of the flowfiles, where each costs a file, a request or a process
+    only_attributes: bool = False  # reads or sets attributes, and touches neither content nor the disk
+    note: str = ""
+
+
+SERVICES: Json = {
+    "reader": {"type": "JsonTreeReader"},
+    "writer": {"type": "JsonRecordSetWriter"},
+    "csv": {"type": "CSVRecordSetWriter"},
+    "countries": {"type": "SimpleKeyValueLookupService", "properties": {"Oslo": "NO", "Lima": "PE", "Pune": "IN"}},
+    "requests": {"type": "StandardHttpContextMap"},
+}
+
+_CACHE_ENTRY = {"Cache Entry Identifier": "${id}", "Max cache entry size": "100 MB"}
+_SIGNAL = {"Release Signal Identifier": "${id}"}
+
+# Steps that run both with and without the timed processor, and the relationship that leads on to it.
+PREPARING: dict[str, tuple[Json, str]] = {
+    "PutDistributedMapCache": ({"properties": _CACHE_ENTRY}, "success"),
+    "Notify": ({"properties": _SIGNAL}, "success"),
+    "MergeContent": ({"properties": {"Merge Format": "FlowFile Stream, v3", "Maximum Number of Entries": 1},
+                      "terminate": ["original"]}, "merged"),
+}
+
+_RECORDS = {"Record Reader": "reader", "Record Writer": "writer"}
+_SHIFT = {"Jolt Transform": "jolt-transform-shift",
+          "Jolt Specification": '{"id": "order", "customer": {"name": "who", "city": "where"}, "amount": "total"}'}
+_ORIGINAL = ("original",)
+_FILES, _REQUESTS, _PROCESSES = 0.02, 0.01, 0.002
+_ANSWERED = Case({"Listening Port": "#{port}", "HTTP Context Map": "requests"}, input=Input.POSTS, share=_REQUESTS,
+                 note="HandleHttpRequest and HandleHttpResponse together")
+
+CASES = {
+    "AttributesToCSV": Case({"Attribute List": "id,amount,filename", "Include Core Attributes": False},
+                            only_attributes=True),
+    "AttributesToJSON": Case({"Attributes List": "id,amount,filename"}, only_attributes=True),
+    "AwaitDescendants": Case(),
+    "CalculateRecordStats": Case({"Record Reader": "reader", "city": "/customer/city"}, input=Input.RECORDS),
+    "CompressContent": Case({"Compression Format": "gzip"}),
+    "ControlRate": Case({"Rate Control Criteria": "flowfile count", "Maximum Rate": 1_000_000_000,
+                         "Time Duration": "1 sec"}, only_attributes=True),
+    "ConvertCharacterSet": Case({"Input Character Set": "UTF-8", "Output Character Set": "ISO-8859-1"},
+                                input=Input.RECORDS),
+    "ConvertRecord": Case(_RECORDS | {"Record Writer": "csv"}, input=Input.RECORDS),
+    "CountText": Case({"Count Words": True}),
+    "CryptographicHashContent": Case(),
+    "DetectDuplicate": Case({"Cache Entry Identifier": "${id}"}, ("non-duplicate",)),
+    "DistributeLoad": Case({"Number of Relationships": 3}, ("1", "2", "3"), only_attributes=True),
+    "DuplicateFlowFile": Case({"Number of Copies": 1}, each=2),
+    "EncodeContent": Case(),
+    "EvaluateJsonPath": Case({"Destination": "flowfile-attribute", "paid": "$.paid", "city": "$.customer.city"},
+                             ("matched",), Input.JSON),
+    "EvaluateXPath": Case({"Destination": "flowfile-attribute", "order": "/order/@id", "city": "/order/customer/city"},
+                          ("matched",), Input.XML),
+    "ExecuteProcess": Case({"Command": "echo", "Command Arguments": "hello"}, input=Input.NOTHING, share=_PROCESSES,
+                           large={"Command": "cat", "Command Arguments": "sample.txt", "Working Directory": "#{in}"},
+                           note="a processor for each flowfile"),
+    "ExecuteStreamCommand": Case({"Command Path": "cat"}, ("output stream",), others=("nonzero status",),
+                                 share=_PROCESSES),
+    "ExtractText": Case({"f": r'^(\S+) \S+ (\S+) \[([^\]]+)\] "(\S+) (\S+) [^"]*" (\d+) (\d+)',
+                         "Include Capture Group 0": False}, ("matched",)),
+    "FetchDistributedMapCache": Case({"Cache Entry Identifier": "${id}"}, before="PutDistributedMapCache"),
+    "FetchFile": Case(input=Input.LISTING, share=_FILES),
+    "FlattenJson": Case(input=Input.JSON),
+    "Funnel": Case(only_attributes=True),
+    "GenerateFlowFile": Case({"Batch Size": "#{count}", "File Size": "150 B", "Unique FlowFiles": True},
+                             input=Input.NOTHING, large={"Batch Size": 1, "File Size": "#{bytes} B"}),
+    "GetFile": Case({"Input Directory": "#{in}"}, input=Input.FILES, share=_FILES),
+    "HandleHttpRequest": _ANSWERED,
+    "HandleHttpResponse": _ANSWERED,
+    "IdentifyMimeType": Case({"Use Filename In Detection": False}, input=Input.JSON),
+    "InvokeHTTP": Case({"HTTP Method": "POST", "HTTP URL": "http://127.0.0.1:#{port}/${id}"}, ("Response",),
+                       share=_REQUESTS),
+    "JoltTransformJSON": Case(_SHIFT, input=Input.JSON),
+    "JoltTransformRecord": Case(_RECORDS | _SHIFT, input=Input.RECORDS),
+    "ListFile": Case({"Input Directory": "#{in}"}, input=Input.FILES, share=_FILES),
+    "ListenHTTP": Case({"Listening Port": "#{port}"}, input=Input.POSTS, share=_REQUESTS),
+    "LogAttribute": Case(),
+    "LogMessage": Case({"Log message": "${id} is for ${amount}"}),
+    "LookupRecord": Case(_RECORDS | {"Lookup Service": "countries", "key": "/customer/city",
+                                     "Result RecordPath": "/country"}, input=Input.RECORDS),
+    "MergeContent": Case({"Minimum Number of Entries": 1000, "Delimiter Strategy": "Text", "Demarcator": "\n"},
+                         _ORIGINAL),
+    "MergeRecord": Case(_RECORDS | {"Minimum Number of Records": 1000}, _ORIGINAL, Input.RECORDS),
+    "ModifyBytes": Case({"Start Offset": "10 B", "End Offset": "10 B"}),
+    "MonitorActivity": Case(only_attributes=True),
+    "Notify": Case(_SIGNAL),
+    "PartitionRecord": Case(_RECORDS | {"city": "/customer/city"}, _ORIGINAL, Input.RECORDS),
+    "PutDistributedMapCache": Case(_CACHE_ENTRY),
+    "PutFile": Case({"Directory": "#{out}"}, share=_FILES),
+    "QueryRecord": Case(_RECORDS | {"large": "SELECT id, amount FROM FLOWFILE WHERE amount > 5000"}, ("large",),
+                        Input.RECORDS),
+    "ReplaceText": Case({"Search Value": r"(\d+)/(\w+)/(\d{4})", "Replacement Value": "$3-$2-$1"}),
+    "RetryFlowFile": Case({"Penalize Retries": False}, ("retry",), only_attributes=True),
+    "RouteOnAttribute": Case({"large": "${amount:ge(500)}"}, ("large", "unmatched"), only_attributes=True),
+    "RouteOnContent": Case({"Match Requirement": "content must contain match", "failed": r'" [45]\d\d '},
+                           ("failed", "unmatched")),
+    "RouteText": Case({"Matching Strategy": "Contains", "posts": "POST"}, _ORIGINAL, others=("posts",)),
+    "SegmentContent": Case({"Segment Size": "100 B"}, _ORIGINAL, large={"Segment Size": "150 B"}),
+    "SplitContent": Case({"Byte Sequence Format": "Text", "Byte Sequence": " - "}, _ORIGINAL),
+    "SplitJson": Case({"JsonPath Expression": "$.customer.*"}, _ORIGINAL, Input.JSON,
+                      large={"JsonPath Expression": "$.orders"}),
+    "SplitRecord": Case(_RECORDS | {"Records Per Split": 1}, _ORIGINAL, Input.RECORDS),
+    "SplitText": Case({"Line Split Count": 1}, _ORIGINAL),
+    "SplitXml": Case({}, _ORIGINAL, Input.XML, large={"Split Depth": 2}),
+    "TailFile": Case({"Tailing mode": "Multiple files", "Base directory": "#{in}", "File(s) to Tail": r".*\.txt"},
+                     input=Input.FILES, share=_FILES),
+    "UnpackContent": Case({"Packaging Format": "flowfile-stream-v3"}, before="MergeContent"),
+    "UpdateAttribute": Case({"name": "${id:toUpper()}", "total": "${amount:plus(1)}"}, only_attributes=True),
+    "UpdateCounter": Case({"Counter Name": "amount", "Delta": "${amount}"}, only_attributes=True),
+    "UpdateRecord": Case(_RECORDS | {"/customer/city": "${field.value:toUpper()}"}, input=Input.RECORDS),
+    "ValidateRecord": Case(_RECORDS, ("valid",), Input.RECORDS),
+    "Wait": Case(_SIGNAL, before="Notify", note="its signal has come"),
+}

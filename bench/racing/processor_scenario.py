@@ -1,0 +1,106 @@
+"""What one processor adds to the time of a whole process, for many small flowfiles and for one large one."""
+
+import json
+import statistics
+import subprocess
+import time
+from collections.abc import Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from harness.figures import CPU, EXIT, Figures, expect
+from harness.ports import free_port
+from harness.sample import Sample
+from harness.workspace import Workspace
+
+from .engines import Json, Sluice
+from .file_scenario import SmallFiles
+from .http_peers import accepting_server, post_all
+from .metrics import EACH_CPU, EACH_TIME, FLOWFILES, LARGE_CPU, LARGE_TIME
+from .processor_cases import CASES, Case, Input
+from .processor_flows import flow_with, flow_without
+from .workloads import AccessLog, OrderDocument, OrderEvents, XmlOrderDocument, XmlOrders
+
+# Repeating matters where the difference is small, so a slow processor is not run again.
+_REPEAT_SECONDS = 1.0
+
+# The input for many flowfiles, and for the large one.
+_SAMPLES: dict[Input, tuple[type[Sample], type[Sample]]] = {
+    Input.LOG: (AccessLog, AccessLog),
+    Input.RECORDS: (OrderEvents, OrderEvents),
+    Input.JSON: (OrderEvents, OrderDocument),
+    Input.XML: (XmlOrders, XmlOrderDocument),
+    Input.FILES: (SmallFiles, AccessLog),
+    Input.LISTING: (SmallFiles, AccessLog),
+    Input.NOTHING: (AccessLog, AccessLog),
+    Input.POSTS: (AccessLog, AccessLog),
+}
+
+
+def processor_types(sluice: Path) -> dict[str, list[str]]:
+    """Each type that the program lists, with the relationships that it has whatever its properties are."""
+    return {spec["type"]: [one["name"] for one in spec["relationships"] if not one["conditional"]]
+            for spec in json.loads(subprocess.check_output([sluice, "list", "--json"])) if not spec["provides"]}
+
+
+def time_processor(kind: str, relationships: list[str], runs: int, space: Workspace, sample: Sample) -> Figures:
+    case = CASES[kind]
+    few = replace(sample, lines=max(2, round(sample.lines * case.share)))
+    small, large = (_Trial(space, kind, case, relationships, _SAMPLES[case.input][is_large](size.lines, size.width),
+                           is_large).added(runs) for size, is_large in ((few, False), (sample, True)))
+    return {FLOWFILES: few.lines, EACH_TIME: small[EXIT] / few.lines, EACH_CPU: small[CPU] / few.lines,
+            LARGE_TIME: large[EXIT], LARGE_CPU: large[CPU]}
+
+
+@dataclass(frozen=True)
+class _Trial:
+    space: Workspace
+    kind: str
+    case: Case
+    relationships: list[str]
+    sample: Sample
+    is_large: bool
+
+    def added(self, runs: int) -> Figures:
+        """The median with the processor less the median without it. Zero where noise puts that below zero."""
+        count = 1 if self.is_large else self.sample.lines
+        bare = flow_without(self.kind, self.case, self.is_large)
+        full = flow_with(self.kind, self.case, self.is_large, count, self.relationships)
+        without: list[Figures] = []
+        including: list[Figures] = []
+        deadline = time.monotonic() + _REPEAT_SECONDS
+        while not including or len(including) < runs and time.monotonic() < deadline:
+            without.append(self._run(bare, 0))
+            including.append(self._run(full, count))
+        return {metric: max(0, statistics.median(run[metric] for run in including)
+                            - statistics.median(run[metric] for run in without)) for metric in (EXIT, CPU)}
+
+    def _run(self, flow: Json, count: int) -> Figures:
+        """`count` flowfiles must pass the timed processor."""
+        self.space.prepare(self.sample)
+        path = self.space.scratch / "flow.json"
+        with accepting_server() if self.kind == "InvokeHTTP" else nullcontext(free_port()) as port:
+            path.write_text(json.dumps(flow | {"parameters": {
+                "in": "in", "out": "out", "port": port, "count": self.sample.lines, "bytes": self.sample.size_bytes}}))
+            if self.case.input == Input.POSTS:
+                figures, ended = self._serve(path, port, count)
+            else:
+                outcome = Sluice().drain(self.space, path)
+                figures, ended = outcome.figures, outcome.ended
+        passed = sum(number for end, number in ended.items()
+                     if end.startswith("timed") and end.partition(".")[2] in self.case.counted)
+        expect({self.kind: passed}, {self.kind: count * self.case.each})
+        return figures
+
+    def _serve(self, flow: Path, port: int, count: int) -> tuple[Figures, Mapping[str, int]]:
+        text = self.space.input.read_bytes()
+        bodies = [text] if self.is_large else text.splitlines()
+        engine = Sluice()
+        with engine.serve(self.space, flow, {}) as server:
+            server.await_listener(engine.page_port())
+            if count:
+                server.await_listener(port)
+                post_all(port, bodies, self.space.timeout_seconds)
+            figures = server.stop()
+            return figures, engine.ended_in(server)
