@@ -34,7 +34,7 @@ class Target:
 
 
 TARGETS = (
-    Target("the job, against wc -l", "job", TIME, 5, baseline="wc"),
+    Target("the job, against wc -l", "job", TIME, 2, baseline="wc"),
     Target("the job, against the plain flow", "job", TIME, 1.5, baseline="plain"),
     Target("the job's peak anonymous memory", "job", MEMORY, 150e6),
     Target("memory at 10 times the lines", "job-10x", MEMORY, 1.2, baseline="job"),

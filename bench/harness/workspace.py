@@ -1,10 +1,14 @@
 """The folders of a run, all on one file system."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from . import kernel
 from .sample import Sample
+
+# On a file system that discards freed blocks, each removal waits for the disk.
+REMOVERS = 16
 
 
 class Workspace:
@@ -27,16 +31,26 @@ class Workspace:
 
         An input that the last run only read is kept, so a baseline and the run after it see the very same file.
         """
-        shutil.rmtree(self.scratch)
-        self.output.parent.mkdir(parents=True)
+        self.clear()
         if sample != self._written or not self.input.exists():
-            shutil.rmtree(self.input.parent)
+            _remove_tree(self.input.parent)
             self.input.parent.mkdir()
             sample.write(self.input)
             self._written = sample
         kernel.sync_file_system(self.scratch)
 
+    def clear(self) -> None:
+        """Removes what the last run wrote."""
+        _remove_tree(self.scratch)
+        self.output.parent.mkdir(parents=True)
+
     def data_bytes(self) -> int:
         """The disk space of metadata and content in the data directory. History has limits of its own."""
         return sum(path.lstat().st_blocks * 512 for path in self.data.rglob("*")
                    if not {"provenance", "retained"} & set(path.relative_to(self.data).parts))
+
+
+def _remove_tree(folder: Path) -> None:
+    with ThreadPoolExecutor(REMOVERS) as pool:
+        list(pool.map(Path.unlink, [path for path in folder.rglob("*") if path.is_file()]))
+    shutil.rmtree(folder)

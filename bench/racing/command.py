@@ -7,7 +7,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 
@@ -25,7 +24,6 @@ from .targets import judge
 
 # NiFi copies its input and archives the copy.
 _INPUT_COPIES = 4
-_REMOVERS = 16
 
 
 def main() -> int:
@@ -95,13 +93,7 @@ def _run(heats: list[Heat], options: argparse.Namespace, results: Results) -> No
             results.scenarios.setdefault(heat.scenario, {})[heat.side] = heat.entry
             # After each run, so that a race that ends early can be completed with --add.
             results.write(options.results, [asdict(verdict) for verdict in judge(results)])
-            _remove_files(space.scratch)
-
-
-def _remove_files(folder: Path) -> None:
-    """Many at once, since on a file system that discards freed blocks each removal waits for the disk."""
-    with ThreadPoolExecutor(_REMOVERS) as pool:
-        list(pool.map(Path.unlink, [path for path in folder.rglob("*") if path.is_file()]))
+            space.clear()
 
 
 def _in_brief(figures: Figures) -> str:

@@ -6,14 +6,15 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness import kernel
 from harness.figures import TIME, BenchError, Figures, expect
 from harness.sample import Sample
-from harness.workspace import Workspace
+from harness.workspace import REMOVERS, Workspace
 
 from .checks import expect_ends
 from .engines import FLOWS, Engine
 
-_FILES_PER_DIRECTORY_SYNC = 100
+_FILES_PER_SYNC = 500
 
 
 @dataclass(frozen=True)
@@ -52,17 +53,20 @@ def move_with_loop(space: Workspace, sample: Sample) -> Figures:
     try:
         began = time.monotonic()
         names = os.listdir(source)
-        # On a thread of its own, as a flow's source works beside its sink.
-        with ThreadPoolExecutor(1) as remover:
+        with ThreadPoolExecutor(REMOVERS) as removers:
             removals = []
-            for first in range(0, len(names), _FILES_PER_DIRECTORY_SYNC):
-                batch = names[first:first + _FILES_PER_DIRECTORY_SYNC]
+            for first in range(0, len(names), _FILES_PER_SYNC):
+                batch = names[first:first + _FILES_PER_SYNC]
                 for name in batch:
-                    _copy_synced(name, source, target, sample.width + 1)
+                    _copy_hidden(name, source, target, sample.width + 1)
+                kernel.sync_file_system(space.output.parent)
+                for name in batch:
+                    os.rename(f".{name}", name, src_dir_fd=target, dst_dir_fd=target)
                 os.fsync(target)
-                removals.append(remover.submit(_remove_synced, batch, source))
+                removals += [removers.submit(_remove, batch[start::REMOVERS], source) for start in range(REMOVERS)]
             for removal in removals:
                 removal.result()
+        os.fsync(source)
         seconds = time.monotonic() - began
     finally:
         os.close(source)
@@ -71,17 +75,14 @@ def move_with_loop(space: Workspace, sample: Sample) -> Figures:
     return {TIME: seconds}
 
 
-def _remove_synced(names: list[str], directory: int) -> None:
+def _remove(names: list[str], directory: int) -> None:
     for name in names:
         os.unlink(name, dir_fd=directory)
-    os.fsync(directory)
 
 
-def _copy_synced(name: str, source: int, target: int, size_bytes: int) -> None:
+def _copy_hidden(name: str, source: int, target: int, size_bytes: int) -> None:
     original = os.open(name, os.O_RDONLY, dir_fd=source)
     copy = os.open(f".{name}", os.O_WRONLY | os.O_CREAT, 0o644, dir_fd=target)
     os.write(copy, os.read(original, size_bytes))
-    os.fdatasync(copy)
     os.close(copy)
     os.close(original)
-    os.rename(f".{name}", name, src_dir_fd=target, dst_dir_fd=target)

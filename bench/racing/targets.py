@@ -11,7 +11,7 @@ from .scenarios import PROCESSORS
 
 _LEAD = 5
 _MEMORY_BYTES = 100e6
-_UNMEASURED = "not measured: no DuckDB"
+_UNMEASURED = "not measured: DuckDB has not run"
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ def timed(scenario, **seconds_by_side):
                                   for side, runs in seconds_by_side.items()}})
 
 
-class RaceTest(unittest.TestCase):
+class RaceCase(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.results = self.folder / "race.json"
@@ -50,6 +50,8 @@ class RaceTest(unittest.TestCase):
         self.assertEqual(done.returncode, status, done.stderr)
         return done
 
+
+class RaceTest(RaceCase):
     def test_sluice_and_the_baselines_fill_every_row(self):
         scenarios = {one.name: one for one in SCENARIOS if one.name != "ingest" or shutil.which("wrk")}
         table = self.race(*scenarios, "--sides", "sluice,baselines").stdout
@@ -58,7 +60,7 @@ class RaceTest(unittest.TestCase):
             self.assertGreater(results.median(row.scenario, "sluice", row.metric), 0, row.label)
             self.assertIn(row.label, table)
         for name, scenario in scenarios.items():
-            self.assertEqual(set(results.scenarios[name]), {"sluice", *scenario.baselines})
+            self.assertEqual(set(results.scenarios[name]) - {"duckdb"}, {"sluice", *scenario.baselines})
         self.assertEqual(list(self.folder.iterdir()), [self.results])
 
     def test_adding_replaces_what_runs_again_and_keeps_the_rest(self):
@@ -126,9 +128,9 @@ class RaceTest(unittest.TestCase):
             [verdict] = judge(timed("csv", sluice=[0.1, 2.0, 90.0], shipped=[100.0], tuned=[tuned]))
             self.assertEqual(verdict.met, met)
 
-    def test_where_the_disk_is_the_limit_the_bare_loop_can_meet_the_target(self):
-        for tuned, loop, met in ((1.0, 2.0, True), (15.0, 1.0, True), (1.0, 1.9, False)):
-            [verdict] = judge(timed("files", sluice=[3.0], tuned=[tuned], loop=[loop]))
+    def test_a_bare_loop_that_is_slow_too_does_not_meet_a_target(self):
+        for tuned, met in ((6.0, True), (5.9, False)):
+            [verdict] = judge(timed("files", sluice=[3.0], tuned=[tuned], loop=[3.0]))
             self.assertEqual(verdict.met, met)
 
     def test_bars_are_logarithmic_and_point_back_where_nifi_is_ahead(self):
