@@ -4,6 +4,8 @@
 #include <limits>
 
 #include <sluice/actors/processors/lease.hpp>
+#include <sluice/actors/processors/put_back_list.hpp>
+#include <sluice/actors/processors/run_clock.hpp>
 #include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/base/ordered_effects.hpp>
 #include <sluice/flows/session/process_session.hpp>
@@ -18,10 +20,6 @@ constexpr std::uint64_t max_faults = 3;
 constexpr Duration first_fault_pause = std::chrono::milliseconds(50);
 
 constexpr Duration pause_of_smaller_flowfiles = std::chrono::milliseconds(100);
-
-/// While calls take less than this together, a run looks at the clock ever more seldom, down to once in so many calls.
-constexpr Duration time_of_brief_calls = std::chrono::microseconds(100);
-constexpr std::size_t max_calls_per_clock_reading = 32;
 
 Duration exponential_backoff(Duration first, std::uint64_t times, Duration most) {
   for (; times > 0 && first > Duration::zero() && first < most; --times) first *= 2;
@@ -155,14 +153,9 @@ class Lease::Run {
     const session::StepContext& context = options_.context;
     if (context.stop.stop_requested()) return true;
     if (prepared_ > 0) return false;
-    untimed_calls_ += std::max<std::size_t>(taken, 1);
-    if (untimed_calls_ < calls_per_reading_ && !context.one_by_one) return false;
-    untimed_calls_ = 0;
-    const TimePoint now = context.environment.now();
-    const bool are_brief = now - std::exchange(last_reading_, now) < time_of_brief_calls;
-    calls_per_reading_ = are_brief ? std::min(2 * calls_per_reading_, max_calls_per_clock_reading) : 1;
-    if (now - start_ <= context.time_slice) return false;
-    return !shared_ || !shared_->is_helped() || now - start_ > options_.sharing.time_limit;
+    const Duration elapsed = clock_.elapsed_after(taken);
+    if (elapsed <= context.time_slice) return false;
+    return !shared_ || !shared_->is_helped() || elapsed > options_.sharing.time_limit;
   }
 
   /// Ends the session, and adds what other threads have done.
@@ -284,12 +277,7 @@ class Lease::Run {
 
   void put_back(const Batch& batch, const store::QueueEntry& pattern, Duration pause) {
     current_->put_back += batch.load();
-    if (put_back_.empty() || !pattern.cursor.position.empty() || put_back_.back().pattern.cursor != store::Cursor{} ||
-        put_back_.back().pattern.retries != pattern.retries || put_back_.back().pattern.faults != pattern.faults ||
-        put_back_.back().pause != pause) {
-      put_back_.push_back({{}, pattern, pause});
-    }
-    put_back_.back().batch.append(batch);
+    put_back_.add(batch, pattern, pause);
   }
 
   void hold_content() {
@@ -304,12 +292,8 @@ class Lease::Run {
   void record() {
     transactions::Transaction& transaction = result_.transaction;
     transactions::QueueState& queue = *lease_.queue_;
-    const TimePoint now = options_.context.environment.now();
     transaction.busy = result_.cost.time;
-    for (const PutBack& back : put_back_) {
-      transaction.deliver(queue, back.batch.compacted(), back.pattern, now + back.pause);
-      transaction.deliveries.back().is_retry = true;
-    }
+    put_back_.deliver(transaction, queue, options_.context.environment.now());
     if (!expired_.empty()) {
       transaction.drops.push_back(
           {transactions::Drop::Kind::expired, std::string(options_.context.processor), "expired", expired_});
@@ -331,12 +315,6 @@ class Lease::Run {
     }
   }
 
-  struct PutBack {
-    Batch batch;
-    store::QueueEntry pattern;
-    Duration pause;
-  };
-
   Lease& lease_;
   const RunOptions& options_;
   RunResult result_;
@@ -346,9 +324,7 @@ class Lease::Run {
   std::size_t left_;
   std::size_t prepared_ = 0;  ///< the run does not end for lack of time while the processor has prepared more flowfiles
 
-  TimePoint last_reading_ = start_;  ///< of the clock
-  std::size_t calls_per_reading_ = 1;
-  std::size_t untimed_calls_ = 0;
+  RunClock clock_{options_.context.environment, start_, options_.context.one_by_one};
 
   OrderedEffectScope effects_{false};
   std::optional<SharedRun> shared_;
@@ -357,7 +333,7 @@ class Lease::Run {
   std::deque<EntryProgress> progress_;
   const store::QueueEntry* entry_ = nullptr;
   EntryProgress* current_ = nullptr;
-  std::vector<PutBack> put_back_;
+  PutBackList put_back_;
   Batch expired_;
   std::optional<session::TroubleCause>
       retry_reason_;  ///< set if the last call sent flowfiles to a relationship that is retried
