@@ -157,7 +157,7 @@ class OnSeveralDisks(OldDirectory, unittest.TestCase):
     version = "0.5.0"
 
     def test_a_kill_at_any_write_of_the_first_start_loses_nothing(self):
-        """It goes on until the new version has committed."""
+        """It goes on past the commits of the migration, into those of the flow."""
         database = self.root / "disks/metadata/data.mdb"
         formats, calls_since_commit = set(), 0
         for call in itertools.count(1):
@@ -169,8 +169,9 @@ class OnSeveralDisks(OldDirectory, unittest.TestCase):
                 formats.add(self.format())
                 self.assertTrue(self.format() == "2" or self.stored() == before)
                 calls_since_commit += database.read_bytes() != before[database]
+                self.assertEqual(len(self.ask("queue", "list", "parked:wait")["flowfiles"]), 3)
                 self.finish()
-            if calls_since_commit == 5:
+            if calls_since_commit == 15:
                 break
         self.assertEqual(formats, {"1", "2"})
 
