@@ -6,10 +6,10 @@
 namespace sluice::os {
 namespace {
 
-constexpr std::size_t max_threads = 16;
+constexpr std::size_t max_threads = 32;
 
 /// One caller leaves some threads for the others, since its calls may hang on a share that is down.
-constexpr std::size_t max_threads_for_one_caller = 7;
+constexpr std::size_t max_threads_for_one_caller = 15;
 
 }  // namespace
 
