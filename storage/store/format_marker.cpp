@@ -23,10 +23,9 @@ std::string marker_in(const std::string& directory) { return std::filesystem::pa
 
 std::string new_marker() { return fmt::format("{}\n{}\n", current_format, SystemEnvironment().random_uuid().text()); }
 
-std::string identity_in(std::string marker) {
+std::string identity_in(std::string_view marker) {
   // A cluster's member list knows each directory by the text that its marker has in format 1.
-  marker.replace(0, end_of_first_line(marker), "1");
-  return marker;
+  return fmt::format("1{}", marker.substr(end_of_first_line(marker)));
 }
 
 std::optional<std::string> data_directory_identity(FileSystem& files, const std::string& path) {

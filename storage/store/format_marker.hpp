@@ -23,7 +23,7 @@ std::string marker_in(const std::string& directory);
 std::string new_marker();
 
 /// The text that identifies a data directory uniquely. It is the same whatever the marker's format.
-std::string identity_in(std::string marker);
+std::string identity_in(std::string_view marker);
 
 /// The same for the marker in a data directory or a repository, or nothing if there is none.
 std::optional<std::string> data_directory_identity(FileSystem& files, const std::string& path);
