@@ -9,6 +9,18 @@ namespace {
 /// Serials that lie further apart than this, on average, are found by a binary search and not in a table.
 constexpr std::uint64_t max_indexed_gap = 16;
 
+/// Up to this size, all the texts serve as the bound for those of one flowfile. It is far below the limit on
+/// attributes.
+constexpr std::size_t max_unmeasured_bytes = max_attribute_bytes / 64;
+
+std::size_t longest_row(const std::vector<AttributeColumn>& columns, std::size_t rows) {
+  std::vector<std::size_t> bytes(rows);
+  for (const AttributeColumn& column : columns) {
+    for (std::size_t position = 0; position < rows; ++position) bytes[position] += column[position].text.size();
+  }
+  return std::ranges::max(bytes);
+}
+
 }  // namespace
 
 AttributeColumn::AttributeColumn(AttributeName name, ByteBuffer texts, std::vector<std::uint32_t> ends)
@@ -52,16 +64,16 @@ AttributeColumns::AttributeColumns(const Uuid& id, std::vector<std::uint64_t> se
   }
   memory_bytes_ =
       sizeof(AttributeColumns) + serials_.size() * sizeof(std::uint64_t) + positions_.size() * sizeof(std::uint16_t);
-  std::vector<std::size_t> bytes(serials_.size());
+  std::size_t text_bytes = 0;
   for (AttributeColumn& column : columns_) {
     SLUICE_ASSERT(column.size() == serials_.size());
     column.shrink_to_fit();
     hashes_.push_back(AttributeKey(column.name()).hash());
     memory_bytes_ += column.memory_bytes();
     flowfile_bytes_ += column.name().name().size();
-    for (std::size_t position = 0; position < bytes.size(); ++position) bytes[position] += column[position].text.size();
+    text_bytes += column.texts().size();
   }
-  flowfile_bytes_ += std::ranges::max(bytes);
+  flowfile_bytes_ += text_bytes <= max_unmeasured_bytes ? text_bytes : longest_row(columns_, serials_.size());
 }
 
 std::optional<std::size_t> AttributeColumns::search(std::uint64_t serial) const {

@@ -2,6 +2,7 @@
 
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/base/error.hpp>
+#include <sluice/flows/base/short_text.hpp>
 #include <sluice/flows/model/attributes.hpp>
 
 namespace sluice {
@@ -23,11 +24,17 @@ std::string AttributeValue::text() const {
 
 void AttributeChanges::put(AttributeKey key, Source source, std::string_view value) {
   const std::size_t offset = bytes_.size();
-  if (offset + key.name().size() + value.size() > max_attribute_bytes) refuse_large_attributes();
+  const std::size_t size = key.name().size() + value.size();
+  if (offset + size > max_attribute_bytes) refuse_large_attributes();
   if (const Entry* old = find(key)) entries_.erase(entries_.begin() + (old - entries_.data()));
-  bytes_.append(key.name(), value);
-  entries_.push_back({key.hash(), static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(key.name().size()),
-                      static_cast<std::uint32_t>(value.size()), source});
+  if (offset + size <= bytes_.capacity()) {
+    copy_text(value, copy_text(key.name(), bytes_.extend(size)));
+  } else {
+    bytes_.append(key.name(), value);
+  }
+  entries_.emplace_back() = {key.hash(), static_cast<std::uint32_t>(offset),
+                             static_cast<std::uint32_t>(key.name().size()), static_cast<std::uint32_t>(value.size()),
+                             source};
 }
 
 }  // namespace sluice

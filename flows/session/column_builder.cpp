@@ -2,6 +2,7 @@
 #include <string>
 #include <utility>
 
+#include <sluice/flows/base/short_text.hpp>
 #include <sluice/flows/base/units.hpp>
 #include <sluice/flows/os/environment.hpp>
 #include <sluice/flows/session/column_builder.hpp>
@@ -23,6 +24,10 @@ constexpr std::size_t max_repeated_bytes = kibibytes(128).bytes;
 /// columns as a flowfile sets, and this many more.
 constexpr std::size_t spare_columns = 32;
 
+/// A thread keeps this many buffers, each of up to this size, so that the next columns need not grow theirs again.
+constexpr std::size_t max_spare_cells = 16;
+constexpr std::size_t max_spare_bytes = kibibytes(256).bytes;
+
 /// Whether a cell can hold it. The other sources differ between siblings by themselves, so they stay constants.
 bool fits_cell(const AttributeChanges::Entry& entry) {
   return (entry.source == Source::text || entry.source == Source::removed) && entry.value_size <= max_cell_bytes;
@@ -35,10 +40,20 @@ AttributeColumn::Cell cell_of(const AttributeChanges& changes, const AttributeCh
 
 }  // namespace
 
+[[gnu::always_inline]] inline void ColumnBuilder::Cells::append(const Cell& cell) {
+  copy_text(cell.text, texts.extend(cell.text.size()));
+  ends.emplace_back() = AttributeColumn::end_of(texts.size(), cell.state);
+}
+
+std::vector<ColumnBuilder::Cells>& ColumnBuilder::spare_cells() {
+  thread_local std::vector<Cells> spare;
+  return spare;
+}
+
 void ColumnBuilder::make_fields() {
   for (const AttributeChanges::Entry& entry : first_.entries()) {
-    const AttributeName name{std::string(first_.key_of(entry).name())};
-    fields_.push_back({AttributeColumn(name), cell_of(first_, &entry)});
+    fields_.push_back({AttributeName(std::string(first_.key_of(entry).name())), cell_of(first_, &entry),
+                       entry.source == Source::text && fits_cell(entry)});
   }
 }
 
@@ -49,11 +64,11 @@ bool ColumnBuilder::match_fields(const AttributeChanges& changes) {
   auto next = fields_.begin();
   for (const AttributeChanges::Entry& entry : changes.entries()) {
     const AttributeKey key = changes.key_of(entry);
-    const auto has_name = [&](const Field& field) { return key == field.column.name(); };
+    const auto has_name = [&](const Field& field) { return key == field.name; };
     if (next == fields_.end() || !has_name(*next)) next = std::ranges::find_if(fields_, has_name);
     if (next == fields_.end()) {
       if (fields_.size() >= 2 * changes.entries().size() + spare_columns) return false;
-      next = fields_.insert(next, {AttributeColumn(AttributeName(std::string(key.name())))});
+      next = fields_.insert(next, {AttributeName(std::string(key.name()))});
     }
     (next++)->entry = &entry;
   }
@@ -80,29 +95,60 @@ bool ColumnBuilder::may_vary(const AttributeChanges& changes) const {
 
 void ColumnBuilder::vary(Field& field) {
   field.varies = true;
-  for (std::size_t position = 0; position < count_; ++position) field.column.append(field.constant);
-  column_bytes_ += field.column.memory_bytes();
+  if (std::vector<Cells>& spare = spare_cells(); !spare.empty()) {
+    field.cells = std::move(spare.back());
+    spare.pop_back();
+  }
+  for (std::size_t position = 0; position < count_; ++position) field.cells.append(field.constant);
+  column_bytes_ += sizeof(AttributeColumn) + field.cells.texts.size() + count_ * sizeof(std::uint32_t);
+}
+
+/// The usual flowfile sets every field, in their order, to a text, and makes no constant vary.
+bool ColumnBuilder::add_if_alike(const AttributeChanges& changes) {
+  if (changes.entries().size() != fields_.size()) return false;
+  const AttributeChanges::Entry* entry = changes.entries().data();
+  for (const Field& field : fields_) {
+    if (entry->source != Source::text || !is_same_text(changes.key_of(*entry).name(), field.name.name())) return false;
+    const std::string_view text = changes.value_of(*entry++);
+    if (field.varies ? text.size() > max_cell_bytes : !field.is_plain || !is_same_text(text, field.constant.text))
+      return false;
+  }
+  entry = changes.entries().data();
+  std::size_t bytes = 0;
+  for (Field& field : fields_) {
+    const std::string_view text = changes.value_of(*entry++);
+    if (!field.varies) continue;
+    field.cells.append({State::text, text});
+    bytes += text.size() + sizeof(std::uint32_t);
+  }
+  column_bytes_ += bytes;
+  return true;
+}
+
+bool ColumnBuilder::add_if_fitting(const AttributeChanges& changes) {
+  if (!match_fields(changes) || !may_vary(changes)) return false;
+  for (Field& field : fields_) {
+    const Cell cell = cell_of(changes, field.entry);
+    if (!field.varies) {
+      if (cell == field.constant) continue;
+      vary(field);
+    }
+    field.cells.append(cell);
+    column_bytes_ += cell.text.size() + sizeof(std::uint32_t);
+  }
+  return true;
 }
 
 bool ColumnBuilder::add(std::uint64_t serial, const AttributeChanges& changes) {
   if (count_ == 0) first_ = changes;
   const bool may_have_cells =
       serials_.size() == count_ && count_ < AttributeColumns::max_rows && (count_ == 0 || serial > serials_.back());
-  if (!fields_.empty() || changes != first_) {
+  if (!fields_.empty() || (changes.empty() ? !first_.empty() : changes != first_)) {
     if (!may_have_cells) return false;
     if (fields_.empty()) make_fields();
-    if (!match_fields(changes) || !may_vary(changes)) return false;
-    for (Field& field : fields_) {
-      const Cell cell = cell_of(changes, field.entry);
-      if (!field.varies) {
-        if (cell == field.constant) continue;
-        vary(field);
-      }
-      field.column.append(cell);
-      column_bytes_ += cell.text.size() + sizeof(std::uint32_t);
-    }
+    if (!add_if_alike(changes) && !add_if_fitting(changes)) return false;
   }
-  if (may_have_cells) serials_.push_back(serial);
+  if (may_have_cells) serials_.emplace_back() = serial;
   ++count_;
   return true;
 }
@@ -111,8 +157,13 @@ ColumnBuilder::Result ColumnBuilder::take(Environment& environment) {
   Result result;
   std::vector<AttributeColumn> columns;
   for (std::size_t index = 0; index < fields_.size(); ++index) {
-    if (fields_[index].varies) {
-      columns.push_back(std::move(fields_[index].column));
+    if (Field& field = fields_[index]; field.varies) {
+      Cells& cells = field.cells;
+      columns.emplace_back(std::move(field.name), ByteBuffer(cells.texts.view()), cells.ends);
+      cells.texts.clear();
+      cells.ends.clear();
+      if (spare_cells().size() < max_spare_cells && cells.texts.capacity() <= max_spare_bytes)
+        spare_cells().push_back(std::move(cells));
     } else if (index < first_.entries().size()) {
       const AttributeChanges::Entry& entry = first_.entries()[index];
       result.constants.put(first_.key_of(entry), entry.source, first_.value_of(entry));

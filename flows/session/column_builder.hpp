@@ -38,14 +38,28 @@ class ColumnBuilder {
  private:
   using Cell = AttributeColumn::Cell;
 
+  /// The parts of an AttributeColumn.
+  struct Cells {
+    ByteBuffer texts;
+    std::vector<std::uint32_t> ends;
+
+    void append(const Cell& cell);
+  };
+
   /// An attribute that any of the flowfiles has changed.
   struct Field {
-    AttributeColumn column;  ///< empty while it does not vary
-    Cell constant;           ///< the first flowfile's
+    AttributeName name;
+    Cell constant;          ///< the first flowfile's
+    bool is_plain = false;  ///< `constant` is text, and would fit a cell
     bool varies = false;
+    Cells cells;                                     ///< empty while it does not vary
     const AttributeChanges::Entry* entry = nullptr;  ///< in the changes that are being added
   };
 
+  static std::vector<Cells>& spare_cells();
+
+  bool add_if_alike(const AttributeChanges& changes);
+  bool add_if_fitting(const AttributeChanges& changes);
   void make_fields();
   bool match_fields(const AttributeChanges& changes);
   bool may_vary(const AttributeChanges& changes) const;

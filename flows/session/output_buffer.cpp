@@ -101,7 +101,7 @@ void OutputBuffer::add(const FlowFile& flowfile, const Row& row) {
     }
   }
   Siblings& group = groups_.back();
-  rows_->push_back(row);
+  rows_->emplace_back() = row;
   ++group.count;
   load_ += {1, group.traits->head.size() + row.length};
 }
