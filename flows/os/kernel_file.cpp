@@ -33,23 +33,11 @@ FileKind kind_of(unsigned mode) {
 
 /// Takes a lease and gives it back at once. Returns 0, or the errno of the refusal.
 int try_lease(int descriptor, int type) {
-  // Whoever opens the file meanwhile makes the kernel send SIGIO, which ends a process that does not expect it. So it
-  // is aimed at this thread alone, which holds it back and then drops it.
-  sigset_t lease_signal;
-  sigemptyset(&lease_signal);
-  sigaddset(&lease_signal, SIGIO);
-  sigset_t previous;
-  pthread_sigmask(SIG_BLOCK, &lease_signal, &previous);
-
-  const f_owner_ex this_thread{F_OWNER_TID, gettid()};
-  const bool leased = fcntl(descriptor, F_SETOWN_EX, &this_thread) == 0 && fcntl(descriptor, F_SETLEASE, type) == 0;
-  const int refusal = leased ? 0 : errno;
-  if (leased) fcntl(descriptor, F_SETLEASE, F_UNLCK);
-
-  const timespec no_wait{};
-  retry_on_eintr([&] { return sigtimedwait(&lease_signal, nullptr, &no_wait); });
-  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
-  return refusal;
+  // Whoever opens the file meanwhile makes the kernel send a signal. SIGIO would end a process that does not expect it,
+  // and SIGURG is ignored. Giving a lease back resets the choice.
+  if (fcntl(descriptor, F_SETSIG, SIGURG) != 0 || fcntl(descriptor, F_SETLEASE, type) != 0) return errno;
+  fcntl(descriptor, F_SETLEASE, F_UNLCK);
+  return 0;
 }
 
 /// What a lease proves on a file system.

@@ -22,6 +22,9 @@ constexpr std::uint64_t max_batch_bytes = mebibytes(64).bytes;
 constexpr std::size_t max_joined_files = 500;
 constexpr std::uint64_t max_joined_bytes = mebibytes(4).bytes;
 
+/// A link would not pay for such a file, so whether it may be linked is not looked into.
+constexpr std::uint64_t always_copied_bytes = kibibytes(64).bytes;
+
 FileDescriber new_describer() { return FileDescriber("/"); }
 
 class GetFile final : public Source {
@@ -143,7 +146,8 @@ class GetFile final : public Source {
     };
     if (!is_at_rest()) return ready_files_.leave_for_later(step, claim.file);
     // A link's target keeps its name, so anyone may change it later. So may a writer that cannot be seen.
-    const bool ours = !keep && step.environment().time_of_day() >= claim.keep_until &&
+    const bool ours = !keep && claim.version.size > always_copied_bytes &&
+                      step.environment().time_of_day() >= claim.keep_until &&
                       files.link_status(path).value_or(FileStatus{}).is_same_file(claim.version);
     const Content content =
         ours ? step.content().adopt(path, *file, step.stop_token()) : step.content().copy(*file, step.stop_token());
