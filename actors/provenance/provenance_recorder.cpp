@@ -111,7 +111,7 @@ EncodedBlock ProvenanceRecorder::encode(const PendingEvents& pending) {
   if (!is_enabled_) return {};
   std::vector<EventGroup> groups;
   for (const auto& [time, transaction] : pending.entries_) builder_.build(transaction, time, groups);
-  redaction::RedactionPass masking(redactor_, clean_columns_);
+  redaction::RedactionPass masking(redactor_, searched_columns_);
   for (EventGroup& group : groups) mask(group.transitions, masking);
   return encoder_.encode(groups);
 }

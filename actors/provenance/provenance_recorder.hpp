@@ -62,7 +62,7 @@ class ProvenanceRecorder {
  private:
   ProvenanceEventBuilder builder_;
   Redactor redactor_;
-  redaction::CleanColumns clean_columns_;
+  redaction::SearchedColumns searched_columns_;
   BlockEncoder encoder_;
   EventLog log_;
   const bool is_enabled_ = log_.is_enabled();

@@ -206,7 +206,7 @@ constexpr std::size_t bytes_after = 6;
 
 /// For each of 16 bytes, all ones if a rule of find_credentials() or token_in_authorization() can begin there. Each
 /// line is a condition that its rule needs, and reads only bytes that the rule needs to be in the same value.
-std::array<std::uint64_t, 2> possible_credentials(const char* start) {
+[[gnu::always_inline]] inline std::array<std::uint64_t, 2> possible_credentials(const char* start) {
   const auto bytes_at = [&](std::ptrdiff_t offset) {
     Bytes bytes;
     std::memcpy(&bytes, start + offset, sizeof bytes);

@@ -12,7 +12,8 @@ using State = AttributeColumn::State;
 
 /// Smaller columns are cheaper to search again than to remember.
 constexpr std::size_t min_remembered_rows = 16;
-constexpr std::size_t max_remembered_columns = 1024;
+constexpr std::size_t max_remembered_bytes = mebibytes(4).bytes;
+constexpr std::size_t bytes_per_result = 512;
 
 /// Marks each cell with a byte that `find(offset)` returns. That is the next one from the offset on, or past the end.
 template <class Find>
@@ -53,18 +54,21 @@ bool has_copy(const AttributeChanges& changes, const Secrets& secrets) {
 
 }  // namespace
 
-bool CleanColumns::has(const std::shared_ptr<const AttributeColumns>& columns, const Uuid& context) const {
-  const auto found = contexts_.find(columns);
-  return found != contexts_.end() && found->second == context;
+SearchedColumns::Columns SearchedColumns::find(const Columns& columns, const Uuid& context) const {
+  const auto found = results_.find(columns);
+  if (found == results_.end() || found->second.context != context) return nullptr;
+  return found->second.masked ? found->second.masked : columns;
 }
 
-void CleanColumns::add(const std::shared_ptr<const AttributeColumns>& columns, const Uuid& context) {
+void SearchedColumns::add(const Columns& columns, const Uuid& context, const Columns& result) {
   if (columns->serials().size() < min_remembered_rows) return;
-  if (contexts_.size() == max_remembered_columns) contexts_.clear();
-  contexts_[columns] = context;
+  if (memory_bytes_ > max_remembered_bytes) *this = {};
+  results_[columns] = {context, result != columns ? result : nullptr};
+  memory_bytes_ += bytes_per_result + (result != columns ? result->memory_bytes() : 0);
 }
 
-RedactionPass::RedactionPass(const Redactor& redactor, CleanColumns& clean) : redactor_(redactor), clean_(clean) {
+RedactionPass::RedactionPass(const Redactor& redactor, SearchedColumns& searched)
+    : redactor_(redactor), searched_(searched) {
   layers_[nullptr].secrets = std::make_shared<Secrets>(redactor.values().begin(), redactor.values().end());
 }
 
@@ -163,7 +167,7 @@ std::vector<bool> RedactionPass::candidates_in(const AttributeColumn& column, co
 /// The layer's own columns if they need no mask.
 std::shared_ptr<const AttributeColumns> RedactionPass::masked_columns(const Layer& layer) {
   const std::shared_ptr<const AttributeColumns>& set = layer.original->columns;
-  if (clean_.has(set, layer.context)) return set;
+  if (auto known = searched_.find(set, layer.context)) return known;
 
   const std::vector<AttributeColumn>& columns = set->columns();
   std::vector<std::optional<AttributeColumn>> masked(columns.size());
@@ -194,7 +198,7 @@ std::shared_ptr<const AttributeColumns> RedactionPass::masked_columns(const Laye
     }
   }
   if (std::ranges::none_of(masked, [](const auto& copy) { return copy.has_value(); })) {
-    clean_.add(set, layer.context);
+    searched_.add(set, layer.context, set);
     return set;
   }
 
@@ -204,7 +208,9 @@ std::shared_ptr<const AttributeColumns> RedactionPass::masked_columns(const Laye
     result.push_back(std::move(masked[index]).value_or(columns[index]));
   // The values follow from the original's and the secrets, so a selection that is masked later gets the same id.
   const Uuid id = digest(Encoder("masked").uuid(set->id()).uuid(layer.context).take());
-  return std::make_shared<AttributeColumns>(id, set->serials(), std::move(result));
+  SearchedColumns::Columns shown = std::make_shared<AttributeColumns>(id, set->serials(), std::move(result));
+  searched_.add(set, layer.context, shown);
+  return shown;
 }
 
 const RedactionPass::Attributes& RedactionPass::masked_for_row(Layer& layer, std::uint64_t serial) {

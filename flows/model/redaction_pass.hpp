@@ -14,23 +14,33 @@
 
 namespace sluice::redaction {
 
-/// The columns in which earlier passes of one Redactor found nothing to mask. It keeps none of them alive. Not
-/// thread-safe.
-class CleanColumns {
+/// What recent passes of one Redactor made of columns, since siblings may reach provenance a few at a time. It keeps
+/// only masked copies alive, and only a few megabytes of them. Not thread-safe.
+class SearchedColumns {
  public:
-  /// `context` stands for the secrets that were searched for.
-  bool has(const std::shared_ptr<const AttributeColumns>& columns, const Uuid& context) const;
-  void add(const std::shared_ptr<const AttributeColumns>& columns, const Uuid& context);
+  using Columns = std::shared_ptr<const AttributeColumns>;
+
+  /// `context` stands for the secrets that were searched for. Null if they are not known.
+  Columns find(const Columns& columns, const Uuid& context) const;
+
+  /// `result` is `columns` itself if they need no mask.
+  void add(const Columns& columns, const Uuid& context, const Columns& result);
 
  private:
-  std::map<std::weak_ptr<const AttributeColumns>, Uuid, std::owner_less<>> contexts_;
+  struct Result {
+    Uuid context;
+    Columns masked;  ///< null if they need no mask
+  };
+
+  std::map<std::weak_ptr<const AttributeColumns>, Result, std::owner_less<>> results_;
+  std::size_t memory_bytes_ = 0;
 };
 
-/// A secret attribute is looked for in its own layer and those above. The redactor, `clean` and the traits that it is
-/// given must outlive it. Not thread-safe.
+/// A secret attribute is looked for in its own layer and those above. The redactor, `searched` and the traits that it
+/// is given must outlive it. Not thread-safe.
 class RedactionPass {
  public:
-  RedactionPass(const Redactor& redactor, CleanColumns& clean);
+  RedactionPass(const Redactor& redactor, SearchedColumns& searched);
 
   /// Whether traits() can depend on the serial, because the flowfiles have secrets of their own.
   bool depends_on_row(const Traits& traits) { return layer(traits.attributes).has_secret_columns; }
@@ -66,7 +76,7 @@ class RedactionPass {
   const Attributes& masked_for_row(Layer& layer, std::uint64_t serial);
 
   const Redactor& redactor_;
-  CleanColumns& clean_;
+  SearchedColumns& searched_;
   std::unordered_map<const AttributeLayer*, Layer> layers_;
   std::unordered_map<const Traits*, std::shared_ptr<const Traits>> masked_traits_;
   Secrets row_secrets_;

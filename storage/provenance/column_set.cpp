@@ -12,9 +12,12 @@
 namespace sluice::provenance {
 namespace {
 
-/// LZ4 at its default speed.
-constexpr int acceleration = 1;
+constexpr int acceleration = 4;
 constexpr std::size_t min_compressed_bytes = 128;
+/// LZ4 is slowest on what shrinks least, such as addresses and amounts, and it costs less to write those as they are.
+/// So a large column is compressed only if a sample of it shrinks to this share.
+constexpr std::size_t sample_bytes = kibibytes(2).bytes;
+constexpr std::size_t max_sample_percent = 65;
 /// The best that LZ4 can do.
 constexpr std::uint64_t max_compression_ratio = 255;
 
@@ -69,17 +72,23 @@ bool have_same_cells(const AttributeColumn& one, const AttributeColumn& other) {
   return true;
 }
 
-/// The size, and then the bytes: as they are if compressing does not make them fewer.
+/// The result is a view of `scratch`, or else `bytes` if compressing does not make them fewer.
+std::string_view compressed(std::string_view bytes, ByteBuffer& scratch) {
+  if (bytes.size() < min_compressed_bytes || bytes.size() > LZ4_MAX_INPUT_SIZE) return bytes;
+  const int bound = LZ4_compressBound(static_cast<int>(bytes.size()));
+  scratch.clear();
+  char* packed = scratch.extend(static_cast<std::size_t>(bound));
+  const auto size = static_cast<std::size_t>(
+      LZ4_compress_fast(bytes.data(), packed, static_cast<int>(bytes.size()), bound, acceleration));
+  return size > 0 && size < bytes.size() ? std::string_view(packed, size) : bytes;
+}
+
 void write_compressed(Encoder& out, std::string_view bytes, ByteBuffer& scratch) {
-  int size = 0;
-  if (bytes.size() >= min_compressed_bytes && bytes.size() <= LZ4_MAX_INPUT_SIZE) {
-    const int bound = LZ4_compressBound(static_cast<int>(bytes.size()));
-    scratch.clear();
-    size = LZ4_compress_fast(bytes.data(), scratch.extend(static_cast<std::size_t>(bound)),
-                             static_cast<int>(bytes.size()), bound, acceleration);
-  }
-  const std::string_view packed = scratch.view().substr(0, static_cast<std::size_t>(size));
-  out.number(bytes.size()).text(size > 0 && packed.size() < bytes.size() ? packed : bytes);
+  // The texts are at the end.
+  const bool pays =
+      bytes.size() < 4 * sample_bytes ||
+      compressed(bytes.substr(bytes.size() - sample_bytes), scratch).size() * 100 <= sample_bytes * max_sample_percent;
+  out.number(bytes.size()).text(pays ? compressed(bytes, scratch) : bytes);
 }
 
 /// A column as write_compressed() left it.
@@ -108,7 +117,7 @@ std::string ColumnSet::pack() const {
   metadata::ColumnSelection all(*set);
   all.add_all();
   Encoder out;
-  out.reserve(set->memory_bytes() / 2);
+  out.reserve(set->memory_bytes() * 2 / 3);
   all.write_serials(out.uuid(set->id()).number(set->serials().size()));
   out.number(columns.size());
 

@@ -34,20 +34,32 @@ bool is_same(const Row& one, const Row& other) {
           (one.length ^ other.length)) == 0;
 }
 
+/// Writes what Encoder::number() does if `is_wanted`, and returns the end. It may overwrite two bytes beyond that.
+/// Which fields a row has, and whether they take one byte or two, is unpredictable, so neither is a branch.
+[[gnu::always_inline]] inline char* write_number_if(bool is_wanted, std::uint64_t value, char* out) {
+  if (value >= 1U << 14U) [[unlikely]]
+    return is_wanted ? write_number(value, out) : out;
+  const std::uint64_t is_long = value >= 0x80 ? 1 : 0;
+  out[0] = static_cast<char>((value & 0x7fU) | is_long << 7U);
+  out[1] = static_cast<char>(value >> 7U);
+  return out + ((1 + is_long) & (0 - static_cast<std::uint64_t>(is_wanted)));
+}
+
+[[gnu::always_inline]] inline char* write_field(std::uint64_t value, std::uint64_t written, char* out) {
+  return write_number_if(value != written, (value << 1U) ^ (0 - (value >> 63U)), out);
+}
+
 /// Writes a step that is taken `repeats` times, with those of its fields that differ from `written`.
-char* write_step(const Row& step, std::uint64_t repeats, const Row& written, char* out) {
-  const bool has_serial = step.serial != written.serial;
-  const bool has_measure = step.measure != written.measure;
-  const bool has_offset = step.offset != written.offset;
-  const bool has_length = step.length != written.length;
-  out = write_number(repeats << fields.size() | (has_serial ? 1U : 0U) | (has_measure ? 2U : 0U) |
-                         (has_offset ? 4U : 0U) | (has_length ? 8U : 0U),
-                     out);
-  if (has_serial) out = write_integer(static_cast<std::int64_t>(step.serial), out);
-  if (has_measure) out = write_integer(static_cast<std::int64_t>(step.measure), out);
-  if (has_offset) out = write_integer(static_cast<std::int64_t>(step.offset), out);
-  if (has_length) out = write_integer(static_cast<std::int64_t>(step.length), out);
-  return out;
+[[gnu::always_inline]] inline char* write_step(const Row& step, std::uint64_t repeats, const Row& written, char* out) {
+  const auto bit = [](bool differs, unsigned index) { return static_cast<std::uint64_t>(differs) << index; };
+  const std::uint64_t tag = repeats << fields.size() | bit(step.serial != written.serial, 0) |
+                            bit(step.measure != written.measure, 1) | bit(step.offset != written.offset, 2) |
+                            bit(step.length != written.length, 3);
+  out = write_number(tag, out);
+  out = write_field(step.serial, written.serial, out);
+  out = write_field(step.measure, written.measure, out);
+  out = write_field(step.offset, written.offset, out);
+  return write_field(step.length, written.length, out);
 }
 
 }  // namespace

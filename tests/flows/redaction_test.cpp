@@ -124,18 +124,18 @@ TEST(Redaction, GivesSiblingsWithColumnsTheMasksThatEachWouldGetAlone) {
     SCOPED_TRACE(seed);
     RandomAttributes random(seed);
     const Redactor redactor = seed % 2 == 0 ? Redactor() : Redactor({"p*n"}, {"parameter-1"});
-    redaction::CleanColumns clean;
+    redaction::SearchedColumns searched;
     TwoForms forms(1 + random.below(30));
     for (std::size_t steps = 1 + random.below(4); steps > 0; --steps) {
       forms.change(random.changes(forms.own.size()));
       const auto siblings = traits_with(forms.shared);
-      redaction::RedactionPass together(redactor, clean);
+      redaction::RedactionPass together(redactor, searched);
       for (std::size_t serial = 0; serial < forms.own.size(); ++serial) {
         const Row row{serial};
         const FlowFile sibling(siblings, row);
         const auto own = traits_with(forms.own[serial]);
         const FlowFile alone(own, row);
-        const FlowFile recorded(redaction::RedactionPass(redactor, clean).traits(own, serial), row);
+        const FlowFile recorded(redaction::RedactionPass(redactor, searched).traits(own, serial), row);
         expect_same({together.traits(siblings, serial), row}, recorded);
         expect_same(redactor.flowfile(sibling), redactor.flowfile(alone));
         const std::string message = random.text();
@@ -158,8 +158,8 @@ TEST(Redaction, MasksASharedAttributeOnlyForTheSiblingWhoseSecretItHolds) {
   forms.change(values_of("token", {"secret-one", "secret-two"}));
   forms.change(values_of("url", {"/secret-two", "/secret-two"}));
   const Redactor redactor;
-  redaction::CleanColumns clean;
-  redaction::RedactionPass pass(redactor, clean);
+  redaction::SearchedColumns searched;
+  redaction::RedactionPass pass(redactor, searched);
   const auto traits = traits_with(forms.shared);
   EXPECT_EQ(FlowFile(pass.traits(traits, 0), {0}).attributes(),
             (AttributeMap{{"token", "********"}, {"url", "/secret-two"}}));
@@ -169,19 +169,19 @@ TEST(Redaction, MasksASharedAttributeOnlyForTheSiblingWhoseSecretItHolds) {
   EXPECT_EQ(redactor.message("secret-one secret-two", &first), "******** secret-two");
 }
 
-TEST(Redaction, SearchesCleanColumnsAgainWhenThereIsANewSecret) {
+TEST(Redaction, SearchesSearchedColumnsAgainWhenThereIsANewSecret) {
   TwoForms forms(20);
   std::vector<std::string> values(20, "harmless");
   values[7] = "becomes-secret";
   forms.change(values_of("note", values));
   const Redactor redactor;
-  redaction::CleanColumns clean;
+  redaction::SearchedColumns searched;
   const auto traits = traits_with(forms.shared);
-  EXPECT_EQ(redaction::RedactionPass(redactor, clean).traits(traits, 7), traits);
+  EXPECT_EQ(redaction::RedactionPass(redactor, searched).traits(traits, 7), traits);
 
   const auto with_secret =
       traits_with(AttributeLayer::stack(nullptr, values_of("token", {values[7]}).front(), forms.shared->columns));
-  EXPECT_EQ(FlowFile(redaction::RedactionPass(redactor, clean).traits(with_secret, 7), {7}).get("note").text(),
+  EXPECT_EQ(FlowFile(redaction::RedactionPass(redactor, searched).traits(with_secret, 7), {7}).get("note").text(),
             "********");
 }
 
