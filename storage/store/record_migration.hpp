@@ -2,9 +2,13 @@
 
 // Converts the records whose keys or fields differ between format 1 and format 2. Those are the signals' alone.
 
+#include <cstdint>
 #include <functional>
+#include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include <sluice/storage/store/prepared_commit.hpp>
@@ -25,21 +29,27 @@ class MigrationOverlay {
   /// Whether the migration could change any key with this prefix.
   static bool covers(std::string_view prefix);
 
-  /// What the migration would do to the key, or null for nothing.
-  const std::optional<StoredValue>* find(std::string_view key);
+  /// Returns whether the migration writes or erases the key, and if so sets `record`.
+  bool find(std::string_view key, std::optional<StoredValue>& record);
 
   using Visit = std::function<bool(std::string_view key, StoredValue record)>;
+  using Scan = std::function<void(std::string_view from, const Visit&)>;
 
-  /// Merges the converted records into `scan_stored`, which is a Store::scan() with this prefix and start.
-  void scan(std::string_view prefix, std::string_view from, const std::function<void(const Visit&)>& scan_stored,
-            const Visit& visit);
+  /// Like Store::scan(). `scan_stored` scans what is on the disk under this prefix.
+  void scan(std::string_view prefix, std::string_view from, const Scan& scan_stored, const Visit& visit);
 
  private:
-  const Changes& changes();
+  void convert();
+  StoredValue decode(std::string_view stored) const;
 
   const Store& store_;
-  std::recursive_mutex mutex_;  ///< the conversion itself reads through this overlay, which is empty until it ends
-  std::optional<Changes> changes_;
+  std::recursive_mutex mutex_;  ///< the conversion reads its own earlier parts through this overlay
+  bool has_begun_ = false;
+  /// Encoded, which takes a fraction of the memory. An erased key has an empty value.
+  std::map<std::string, std::string, std::less<>> converted_;
+  std::map<std::uint64_t, std::shared_ptr<const ContentFile>> files_;
+  /// For a prefix, a key before which `converted_` hides every stored one, so that a scan need not pass them again.
+  std::map<std::string, std::string, std::less<>> hidden_until_;
 };
 
 }  // namespace sluice::store

@@ -87,8 +87,9 @@ StoredValue Store::decode(std::string_view stored) const {
 }
 
 std::optional<StoredValue> Store::get(std::string_view key) const {
-  if (overlay_ && MigrationOverlay::covers(key)) {
-    if (const std::optional<StoredValue>* converted = overlay_->find(key)) return *converted;
+  if (std::optional<StoredValue> converted;
+      overlay_ && MigrationOverlay::covers(key) && overlay_->find(key, converted)) {
+    return converted;
   }
   const metadata::Database::ReadTransaction reading(directory_.database());
   const std::optional<std::string_view> stored = reading.get(key);
@@ -98,13 +99,14 @@ std::optional<StoredValue> Store::get(std::string_view key) const {
 
 void Store::scan(std::string_view prefix, std::string_view from,
                  const std::function<bool(std::string_view, StoredValue)>& visit) const {
-  const auto scan_stored = [&](const MigrationOverlay::Visit& visit_stored) {
+  const auto scan_stored = [&](std::string_view start, const MigrationOverlay::Visit& visit_stored) {
     metadata::Database::ReadTransaction(directory_.database())
-        .scan(prefix, from, [&](std::string_view key, std::string_view stored) {
+        .scan(prefix, start, [&](std::string_view key, std::string_view stored) {
           return metadata::is_internal_key(key) || visit_stored(key, decode(stored));
         });
   };
-  overlay_&& MigrationOverlay::covers(prefix) ? overlay_->scan(prefix, from, scan_stored, visit) : scan_stored(visit);
+  overlay_&& MigrationOverlay::covers(prefix) ? overlay_->scan(prefix, from, scan_stored, visit)
+                                              : scan_stored(from, visit);
 }
 
 void Store::scan_keys(std::string_view prefix, std::string_view from,
