@@ -1,10 +1,9 @@
+#include <algorithm>
 #include <cstdint>
 
-#include <fmt/core.h>
 #include <unicode/unistr.h>
 
 #include <sluice/flows/base/icu.hpp>
-#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/json/output.hpp>
 
 namespace sluice::json {
@@ -35,13 +34,26 @@ std::string serialize(const Value& value, JsonLayout layout) {
 }
 
 std::string escape_to_ascii(std::string_view text, bool escapes_slashes) {
-  if (is_ascii(text) && !(escapes_slashes && text.find('/') != std::string_view::npos)) return std::string(text);
-  const auto units = icu::UnicodeString::fromUTF8(icu_piece(text));
+  const auto is_plain = [](char c) { return static_cast<signed char>(c) >= 0; };
   std::string ascii;
-  for (std::int32_t index = 0; index < units.length(); ++index) {
-    const char16_t unit = units[index];
-    if (unit == '/' && escapes_slashes) ascii += '\\';
-    unit < 0x80 ? ascii += static_cast<char>(unit) : ascii += fmt::format("\\u{:04X}", static_cast<int>(unit));
+  ascii.reserve(text.size() + text.size() / 4);
+  while (!text.empty()) {
+    const auto plain_end =
+        std::ranges::find_if(text, [&](char c) { return !is_plain(c) || (c == '/' && escapes_slashes); });
+    ascii.append(text.begin(), plain_end);
+    text = {plain_end, text.end()};
+    if (text.starts_with('/')) {
+      ascii += "\\/";
+      text.remove_prefix(1);
+      continue;
+    }
+    const std::string_view wide(text.begin(), std::ranges::find_if(text, is_plain));
+    const auto units = icu::UnicodeString::fromUTF8(icu_piece(wide));
+    for (std::int32_t index = 0; index < units.length(); ++index) {
+      ascii += "\\u";
+      for (int shift = 12; shift >= 0; shift -= 4) ascii += "0123456789ABCDEF"[(units[index] >> shift) & 15];
+    }
+    text.remove_prefix(wide.size());
   }
   return ascii;
 }

@@ -153,6 +153,7 @@ void Reader::skip_byte_order_mark() {
 }
 
 int Reader::look() {
+  if (!rest_.empty() && static_cast<signed char>(rest_.front()) > ' ') return rest_.front();
   if (position_.offset == 0) skip_byte_order_mark();
   for (fill(); !rest_.empty(); fill()) {
     advance(std::ranges::find_if_not(rest_, is_space) - rest_.begin());
@@ -218,7 +219,7 @@ Kind Reader::kind() {
     case end_of_text:
       fail("it ends too soon");
     default:
-      if (std::string_view("-0123456789").find(rest_.front()) == std::string_view::npos) fail("syntax error");
+      if (rest_.front() != '-' && (rest_.front() < '0' || rest_.front() > '9')) fail("syntax error");
       return Kind::number;
   }
 }

@@ -11,6 +11,7 @@
 #endif
 
 #include <sluice/flows/base/text.hpp>
+#include <sluice/flows/json/name_comparison.hpp>
 #include <sluice/flows/json/token_list.hpp>
 
 namespace sluice::json {
@@ -50,6 +51,12 @@ inline const char* skip_plain(const char* at, const char* end) {
 #endif
   while (at != end && static_cast<signed char>(*at) >= ' ' && *at != '"' && *at != '\\') ++at;
   return at;
+}
+
+bool ends_item(std::string_view rest) {
+  const char* at = rest.data();
+  const char next = look(at, at + rest.size());
+  return next == ',' || next == ']' || next == '}';
 }
 
 // Each function from here on returns the end of what it has read, or null to decline.
@@ -235,7 +242,7 @@ const Token* Token::find(std::string_view wanted) const {
   const Token* found = nullptr;
   if (kind != Kind::object) return found;
   each([&](const Token& member) {
-    if (member.name() == wanted) found = &member;
+    if (is_same_name(member.name(), wanted)) found = &member;
   });
   return found;
 }
@@ -251,11 +258,12 @@ const Token* Token::at(std::int64_t index) const {
 }
 
 const Token* TokenList::scan(std::string_view text, std::size_t depth, ByteSize max_string) {
-  if (!text.starts_with('{') && !text.starts_with('[') && !text.starts_with('"')) return nullptr;
   unescaped_.clear();
   const char* after = Scanner(*this, text.substr(0, max_bytes), max_string).read_value(max_depth - depth);
   if (after == nullptr) return nullptr;
   value_bytes_ = after - text.data();
+  // Only what follows a number or a word shows that it has ended.
+  if (tokens_.front().kind < Kind::string && !ends_item(text.substr(0, max_bytes).substr(value_bytes_))) return nullptr;
   used_bytes_ = skip_spaces(after, text.data() + text.size()) - text.data();
   return tokens_.data();
 }

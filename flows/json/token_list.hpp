@@ -49,7 +49,7 @@ class TokenList {
   /// A value must end within this many bytes.
   static constexpr std::size_t max_bytes = kibibytes(64).bytes;
 
-  /// Scans the array, object or string that `text` begins with, which lies within `depth` containers. Returns null if
+  /// Scans the value that `text` begins with, which lies within `depth` containers. Returns null if
   /// it declines. No string that it takes has more than `max_string` bytes.
   const Token* scan(std::string_view text, std::size_t depth, ByteSize max_string);
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <sluice/flows/json/name_comparison.hpp>
 #include <sluice/flows/json/token_list.hpp>
 #include <sluice/flows/json/tree_builder.hpp>
 #include <sluice/flows/json/value_pool.hpp>
@@ -44,8 +45,10 @@ void Projection::keep(std::span<const std::string> names) {
 }
 
 const Projection* Projection::member(std::string_view name) const {
-  const auto found = std::ranges::find(members_, name, &Projection::name_);
-  return found != members_.end() ? &*found : nullptr;
+  for (const Projection& member : members_) {
+    if (is_same_name(member.name_, name)) return &member;
+  }
+  return nullptr;
 }
 
 Value* TreeBuilder::place() {

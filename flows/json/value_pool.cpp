@@ -1,3 +1,6 @@
+#include <memory>
+#include <ranges>
+
 #include <sluice/flows/json/value_pool.hpp>
 
 namespace sluice::json {
@@ -12,6 +15,13 @@ constexpr std::size_t inline_characters = 15;
 std::size_t bytes_of(const std::string& text) { return text.capacity(); }
 std::size_t bytes_of(const Array& elements) { return elements.capacity() * sizeof(Value); }
 std::size_t bytes_of(const Object& members) { return members.capacity() * sizeof(Member); }
+
+/// As emplace(), without its call to destroy a null.
+template <class Type, class Variant>
+Type& become(Variant& data) {
+  if (data.index() != 0) std::destroy_at(&data);
+  return *std::get_if<Type>(std::construct_at(&data, std::in_place_type<Type>));
+}
 
 }  // namespace
 
@@ -33,7 +43,8 @@ template <class Buffer>
 void ValuePool::reuse(Buffer& empty, std::vector<Buffer>& spares) {
   if (spares.empty()) return;
   bytes_ -= bytes_of(spares.back());
-  empty = std::move(spares.back());
+  std::destroy_at(&empty);
+  std::construct_at(&empty, std::move(spares.back()));
   spares.pop_back();
 }
 
@@ -45,19 +56,19 @@ inline void ValuePool::fill(std::string& empty, std::string_view text) {
 void ValuePool::make(Value& place, Kind kind, std::string_view text) {
   switch (kind) {
     case Kind::null:
-      place.data_.emplace<std::monostate>();
+      become<std::monostate>(place.data_);
       return;
     case Kind::boolean:
-      place.data_.emplace<bool>(text.starts_with('t'));
+      become<bool>(place.data_) = text.starts_with('t');
       return;
     case Kind::number:
-      return fill(place.data_.emplace<Value::Digits>().text, text);
+      return fill(become<Value::Digits>(place.data_).text, text);
     case Kind::string:
-      return fill(place.data_.emplace<std::string>(), text);
+      return fill(become<std::string>(place.data_), text);
     case Kind::array:
-      return reuse(place.data_.emplace<Array>(), arrays_);
+      return reuse(become<Array>(place.data_), arrays_);
     case Kind::object:
-      return reuse(place.data_.emplace<Object>(), objects_);
+      return reuse(become<Object>(place.data_), objects_);
   }
 }
 
@@ -92,22 +103,25 @@ std::size_t ValuePool::copy(const Value& value, Value& place) {
 
 /// Last first, so that the next tree of the same shape gets buffers of the sizes that it needs.
 void ValuePool::take_buffers(Value& tree) {
-  const auto take_text = [&](std::string& text) {
+  const auto take_text = [&](std::string& text) __attribute__((always_inline)) {
     if (text.capacity() > inline_characters) keep(text, strings_);
   };
-  if (auto* text = std::get_if<std::string>(&tree.data_)) {
-    take_text(*text);
-  } else if (auto* digits = std::get_if<Value::Digits>(&tree.data_)) {
-    take_text(digits->text);
-  } else if (Array* elements = tree.array()) {
-    for (; !elements->empty(); elements->pop_back()) take_buffers(elements->back());
+  const auto take_item = [&](Value& item) __attribute__((always_inline)) {
+    if (auto* text = std::get_if<std::string>(&item.data_)) return take_text(*text);
+    if (auto* digits = std::get_if<Value::Digits>(&item.data_)) return take_text(digits->text);
+    if (item.is_container()) take_buffers(item);
+  };
+  if (Array* elements = tree.array()) {
+    for (Value& element : std::views::reverse(*elements)) take_item(element);
     keep(*elements, arrays_);
   } else if (Object* object = tree.object()) {
-    for (std::vector<Member>& members = object->members_; !members.empty(); members.pop_back()) {
-      take_buffers(members.back().value);
-      take_text(members.back().name);
+    for (Member& member : std::views::reverse(object->members_)) {
+      take_item(member.value);
+      take_text(member.name);
     }
     keep(*object, objects_);
+  } else {
+    take_item(tree);
   }
 }
 

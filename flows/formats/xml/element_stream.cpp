@@ -18,6 +18,9 @@ constexpr ByteSize max_markup_size = mebibytes(9);
 /// libxml2 gives each attribute as a name, a prefix, a URI, and the two ends of the value.
 constexpr std::size_t attribute_pointers = 5;
 
+constexpr std::size_t usual_fields = 8;
+constexpr std::size_t usual_depth = 4;
+
 /// The namespace of `xsi:nil`.
 constexpr std::string_view schema_instance = "http://www.w3.org/2001/XMLSchema-instance";
 
@@ -83,9 +86,11 @@ void ElementStream::start(const xmlChar* name, std::span<const xmlChar*> attribu
   if (!parser_.admits_element()) return;
   end_text();
   if (level_++ < depth_) return;
+  open_.reserve(usual_depth);
   hold(sizeof(Element));
   Element& element =
       open_.emplace_back(Element{.name = xml_view(name), .line = xmlSAX2GetLineNumber(parser_.context())});
+  if (open_.size() == 1) element.parts.reserve(usual_fields);
   for (; keeps_attributes_ && !attributes.empty(); attributes = attributes.subspan(attribute_pointers)) {
     const std::string_view value = view_of(attributes[3], attributes[4] - attributes[3]);
     // It only says whether the element is empty, and an empty one is null already.

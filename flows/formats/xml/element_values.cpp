@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <array>
+#include <memory_resource>
 #include <tuple>
 
 #include <sluice/flows/base/error.hpp>
@@ -38,9 +40,9 @@ class Conversion {
 
   /// `item` is the type of a map's values.
   records::Value object(const Element& element, const records::Schema* schema, const records::Type* item) {
-    std::vector<Part> parts = parts_of(element);
+    std::pmr::vector<Part> parts = parts_of(element);
     std::ranges::sort(parts, {}, [](const Part& part) { return std::tuple(part.name.size(), part.name, part.place); });
-    std::vector<Run> runs;
+    std::pmr::vector<Run> runs(&scratch_);
     runs.reserve(parts.size());
     for (auto first = parts.begin(); first != parts.end();) {
       const auto last = std::find_if(first, parts.end(), [&](const Part& part) { return part.name != first->name; });
@@ -59,8 +61,8 @@ class Conversion {
   }
 
  private:
-  std::vector<Part> parts_of(const Element& element) {
-    std::vector<Part> parts;
+  std::pmr::vector<Part> parts_of(const Element& element) {
+    std::pmr::vector<Part> parts(&scratch_);
     parts.reserve(element.parts.size() + 1);
     for (const Element& part : element.parts) {
       const bool has_prefix = part.is_attribute && !naming_.attribute_prefix.empty();
@@ -112,6 +114,8 @@ class Conversion {
 
   const Naming& naming_;
   records::Arena& arena_;
+  std::array<std::byte, 4096> buffer_;  ///< enough for the usual record
+  std::pmr::monotonic_buffer_resource scratch_{buffer_.data(), buffer_.size()};
 };
 
 }  // namespace

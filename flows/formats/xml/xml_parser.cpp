@@ -99,6 +99,12 @@ XmlParser::XmlParser(std::string_view text, bool allows_dtd) : XmlParser(true) {
   inputPush(context(), input);
   // Without XML_PARSE_HUGE a text could take only 10 MB. The caller limits the size.
   make_safe(allows_dtd, XML_PARSE_HUGE | XML_PARSE_NOCDATA | XML_PARSE_COMPACT);
+  context_->sax->startDocument = [](void* parser) {
+    // Unless the text must be converted it is all there, and this keeps libxml2 from asking for more at each token.
+    auto& state = *static_cast<xmlParserCtxt*>(parser);
+    if (state.input->buf != nullptr && state.input->buf->encoder == nullptr) state.progressive = 1;
+    xmlSAX2StartDocument(parser);
+  };
   context_->sax->startElementNs = [](void* parser, auto... tag) {
     if (of(parser).admits_element()) xmlSAX2StartElementNs(parser, tag...);
   };

@@ -89,9 +89,6 @@ class RandomJson {
     return text + "}";
   }
 
- private:
-  std::string space() { return below(6) == 0 ? pick({" ", "\n", "\r\n\t"}) : ""; }
-
   std::string scalar() {
     static const Texts words{"true",
                              "false",
@@ -112,6 +109,9 @@ class RandomJson {
     for (std::size_t left = below(7); left > 0; --left) text += pick(pieces);
     return text + '"';
   }
+
+ private:
+  std::string space() { return below(6) == 0 ? pick({" ", "\n", "\r\n\t"}) : ""; }
 
   std::mt19937 random_;
 };
@@ -134,7 +134,7 @@ TEST(JsonTokenList, TakesOnlyWhatTheStreamingTokenizerTakesAndGivesTheSameTree) 
   int declined = 0;
   for (unsigned seed = 0; seed < 20'000; ++seed) {
     RandomJson random(seed);
-    std::string text = random.container(3);
+    std::string text = seed % 5 == 0 ? random.scalar() + random.pick({",1", " ]", "}"}) : random.container(3);
     const bool is_whole = seed % 4 == 0;
     if (!is_whole) text = random.damaged(text);
     const ByteSize max_string = seed % 8 == 1 ? ByteSize{20} : json::max_tree_size;

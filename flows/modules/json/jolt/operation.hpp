@@ -19,10 +19,9 @@ class WorkBudget : public json::TreeBudget {
  public:
   static constexpr std::uint64_t max_visits = 200'000'000;
 
-  void visit(std::uint64_t count = 1) {
-    check_interruption();
-    visits_ += count;
-    if (visits_ > max_visits) throw Error("the spec makes more than {} matches: simplify it", max_visits);
+  void visit() {
+    if (visits_ % 16 == 0) check_interruption();
+    if (++visits_ > max_visits) throw Error("the spec makes more than {} matches: simplify it", max_visits);
   }
 
   /// `place` is null, and no part of `value`.

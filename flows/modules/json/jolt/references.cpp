@@ -156,7 +156,7 @@ const json::Value* Lookup::in(const MatchStack& stack) const {
   return value;
 }
 
-std::optional<std::string_view> PathStep::computed_key_in(const MatchStack& stack, std::string& buffer) const {
+std::optional<std::string_view> PathStep::key_in(const MatchStack& stack, std::string& buffer) const {
   if (counted_level) return buffer = std::to_string(stack.up(*counted_level).match.matched_children);
   std::string_view text;
   if (lookup) {

@@ -91,10 +91,10 @@ struct PathStep {
   enum class Into { object, array, end_of_array };
 
   /// Nothing if a lookup finds no text or number, or if an index is none. The result may be a view of `buffer`.
-  std::optional<std::string_view> key_in(const MatchStack& stack, std::string& buffer) const {
-    return into == Into::object && !lookup ? key.in(stack, buffer) : computed_key_in(stack, buffer);
-  }
-  std::optional<std::string_view> computed_key_in(const MatchStack& stack, std::string& buffer) const;
+  std::optional<std::string_view> key_in(const MatchStack& stack, std::string& buffer) const;
+
+  /// Whether `key` alone gives it, as the name of a member.
+  bool is_name() const { return into == Into::object && !lookup; }
 
   Into into = Into::object;
   KeyTemplate key;  ///< unless it has one of these:

@@ -219,9 +219,15 @@ class Shift {
     work_.visit();
     if (keys_.size() < path.size()) keys_.resize(path.size());
     for (std::size_t index = 0; index < path.size(); ++index) {
-      const std::optional<std::string_view> key = path[index].key_in(stack, keys_[index].buffer);
-      if (!key) return;
-      keys_[index].text = *key;
+      const PathStep& step = path[index];
+      OutputKey& key = keys_[index];
+      if (step.is_name()) {
+        key.text = step.key.in(stack, key.buffer);
+      } else if (const std::optional<std::string_view> text = step.key_in(stack, key.buffer)) {
+        key.text = *text;
+      } else {
+        return;
+      }
     }
     json::Value* place = &output_;
     for (std::size_t index = 0; index < path.size() && place != nullptr; ++index) {
