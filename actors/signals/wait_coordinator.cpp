@@ -4,6 +4,7 @@
 
 #include <sluice/actors/signals/wait_coordinator.hpp>
 #include <sluice/flows/base/text.hpp>
+#include <sluice/flows/waiting/descendants/ancestor_page.hpp>
 
 namespace sluice::signals {
 namespace {
@@ -24,6 +25,16 @@ std::map<std::string, waiting::WaitRules> rules_of(const store::Topology& topolo
 const char* reason_for(transactions::Drop::Kind kind) {
   if (kind == transactions::Drop::Kind::terminated) return "";
   return kind == transactions::Drop::Kind::expired ? "it expired in its queue" : "it was purged";
+}
+
+/// What each flowfile waits for is in the signals by now, and the committer needs only the flowfiles.
+void join_siblings(std::vector<Arrival>& arrivals) {
+  Batch all;
+  for (Arrival& arrival : arrivals) all.append(std::move(arrival.flowfiles));
+  std::vector<Arrival> joined;
+  joined.reserve(all.groups().size());
+  for (const Siblings& group : all.groups()) joined.push_back({{}, group});
+  arrivals = std::move(joined);
 }
 
 std::optional<TimePoint> earlier(std::optional<TimePoint> one, std::optional<TimePoint> other) {
@@ -87,6 +98,7 @@ bool WaitCoordinator::apply(transactions::Transaction& transaction, TimePoint no
     if (!outcome.arrivals.empty())
       signals_.arrive({topology_.processors[*transaction.node].name, now}, outcome.arrivals, now, effects);
   }
+  join_siblings(transaction.outcome.arrivals);
   add_effects(effects, transaction);
   const std::size_t unparked = transaction.unparked.size();
   finish(transaction, now);
@@ -138,6 +150,7 @@ void WaitCoordinator::add_effects(waiting::DescendantTracker::Effects& effects,
 void WaitCoordinator::count(transactions::Transaction& transaction, TimePoint now) {
   if (router_) router_->count_payloads(transaction);
   Batch awaiting;
+  transaction.outcome.descendant_waits = waiting::join_siblings(std::move(transaction.outcome.descendant_waits));
   for (const session::DescendantWait& wait : transaction.outcome.descendant_waits) {
     const store::Topology::ProcessorInfo& processor = topology_.processors[*transaction.node];
     descendants_.begin(processor.name, processor.ignored_failures, wait, now);

@@ -130,6 +130,30 @@ TEST(Descendants, EachSiblingAddsItsOwnRecordCount) {
   EXPECT_THAT(values(run.passed["await.success"], "descendants.read.matched.record.count"), ElementsAre("321"));
 }
 
+TEST(Descendants, SiblingsThatWaitTogetherLeaveOneByOneWithTheirOwnCounts) {
+  SimulatedFlow run(R"json({"processors": {
+    "split": {"type": "SplitText", "terminate": ["original"], "properties": {"Line Split Count": 1}},
+    "read": {"type": "ExtractText", "properties": {"id": "(.+)"}},
+    "await": {"type": "AwaitDescendants", "properties": {"Expiration Duration": "5 min"}},
+    "wait": {"type": "Wait", "terminate": ["success"], "properties": {"Release Signal Identifier": "${id}"}},
+    "notify": {"type": "Notify", "properties": {"Release Signal Identifier": "${id}"}}},
+    "connections": [{"from": "split", "on": "splits", "to": "read"}, {"from": "read", "on": "matched", "to": "await"},
+                    {"from": "await", "on": "work", "to": "wait"}]})json");
+  run.feed("split", {}, lines(keys(300)));
+  for (const char* id : {"255", "299", "0", "7"}) {
+    run.feed("notify", {{"id", id}});
+    run.crash();
+  }
+  EXPECT_THAT(values(run.passed["await.success"], "id"), ElementsAre("255", "299", "0", "7"));
+  EXPECT_THAT(run.contents("await.success"), ElementsAre("255", "299", "0", "7"));
+  EXPECT_THAT(values(run.passed["await.success"], "descendants.wait.success"), ::testing::Each("1"));
+  EXPECT_THAT(run.engine().parked(), SizeIs(2 * 296));
+  run.simulation.advance(6min);
+  EXPECT_THAT(values(run.passed["await.expired"], "id"), SizeIs(296));
+  EXPECT_EQ(values(run.passed["await.expired"], "id"), run.contents("await.expired"));
+  EXPECT_THAT(run.engine().parked(), SizeIs(296));
+}
+
 TEST(Descendants, ALoopOfWaitsIsRefusedWhenTheyNestTooDeep) {
   SimulatedFlow run(R"({"processors": {"await": {"type": "AwaitDescendants", "terminate": ["success", "failure"]}},
     "connections": [{"from": "await", "on": "work", "to": "await"}]})");

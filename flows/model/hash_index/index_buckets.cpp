@@ -1,3 +1,7 @@
+#include <algorithm>
+#include <array>
+#include <utility>
+
 #include <sluice/flows/model/hash_index/index_buckets.hpp>
 
 namespace sluice {
@@ -11,7 +15,20 @@ constexpr std::size_t max_bucket_bytes = 1900;
 constexpr std::size_t filter_words = mebibytes(4).bytes / sizeof(std::uint64_t);
 constexpr std::size_t vain_searches_before_filter = 4096;
 
-std::string bucket_key(const Uuid& bound) { return Encoder(bucket_prefix).uuid(bound).take(); }
+constexpr unsigned hint_bits = 18;
+constexpr std::size_t seeks_before_hints = 4096;
+constexpr std::size_t max_hints_for_bucket = 256;
+
+std::size_t hint_for(std::uint64_t high) { return high >> (64 - hint_bits); }
+
+class BucketKey {
+ public:
+  explicit BucketKey(std::uint64_t bound) { write_ordered(UINT64_MAX, write_ordered(bound, bytes_.data() + 1)); }
+  operator std::string_view() const { return {bytes_.data(), bytes_.size()}; }
+
+ private:
+  std::array<char, 17> bytes_{bucket_prefix.front()};
+};
 
 /// The words follow the order of the keys, so that a merge walks through the filter once.
 std::size_t filter_word(const Uuid& key) { return key.high / (UINT64_MAX / filter_words + 1); }
@@ -52,10 +69,37 @@ void IndexBuckets::build_filter() {
   });
 }
 
+void IndexBuckets::note_bucket(std::uint64_t bound, std::string_view entries) {
+  if (hints_.empty() || entries.empty()) return;
+  const std::size_t first = hint_for(IndexEntry::first_of(entries).key().high);
+  if (hint_for(hints_[first]) != first || hints_[first] > bound) hints_[first] = bound;
+  const std::size_t last = std::min(hint_for(bound), first + max_hints_for_bucket);
+  for (std::size_t hint = first + 1; hint <= last; ++hint) hints_[hint] = bound;
+}
+
+/// Returns false if the key comes after all buckets.
+bool IndexBuckets::read_bucket_for(const Uuid& key) {
+  if (!hints_.empty()) {
+    const std::size_t hint = hint_for(key.high);
+    found_bound_ = hints_[hint] >= key.high || hint + 1 == hints_.size() ? hints_[hint] : hints_[hint + 1];
+    std::optional<StoredValue> bucket = found_bound_ >= key.high ? table_.get(BucketKey(found_bound_)) : std::nullopt;
+    if (bucket && IndexEntry::first_of(bucket->bytes).key() <= key) {
+      found_ = std::move(bucket->bytes);
+      return true;
+    }
+  }
+  if (++seeks_ == seeks_before_hints) hints_.resize(std::size_t{1} << hint_bits);
+  const std::optional<std::string> bucket = table_.seek(bucket_prefix, BucketKey(key.high));
+  if (!bucket) return false;
+  found_bound_ = Decoder(std::string_view(*bucket).substr(bucket_prefix.size())).ordered();
+  found_ = table_.get(*bucket).value().bytes;
+  note_bucket(found_bound_, found_);
+  return true;
+}
+
 std::optional<IndexEntry> IndexBuckets::find(const Uuid& key) {
   if (!filter_.empty() && (~filter_[filter_word(key)] & filter_bits(key)) != 0) return std::nullopt;
-  if (const std::optional<std::string> bucket = table_.seek(bucket_prefix, bucket_key(key))) {
-    found_ = table_.get(*bucket).value().bytes;
+  if (read_bucket_for(key)) {
     for (std::string_view rest = found_; !rest.empty();) {
       const IndexEntry entry = IndexEntry::take_from(rest);
       if (entry.key().high > key.high) break;
@@ -67,33 +111,38 @@ std::optional<IndexEntry> IndexBuckets::find(const Uuid& key) {
   return std::nullopt;
 }
 
+void IndexBuckets::put(std::uint64_t bound, std::string_view entries) {
+  note_bucket(bound, entries);
+  table_.put(BucketKey(bound), {std::string(entries)});
+}
+
 /// Entries that are too many for one bucket are divided evenly. The last part keeps the key.
-void IndexBuckets::write(const std::string& key, std::string_view entries) {
-  if (entries.empty()) return table_.erase(key);
+void IndexBuckets::write(std::uint64_t bound, std::string_view entries) {
+  if (entries.empty()) return table_.erase(BucketKey(bound));
   while (entries.size() > max_bucket_bytes) {
     const std::size_t share = entries.size() / (entries.size() / max_bucket_bytes + 1);
     std::string_view rest = entries;
-    Uuid last;
-    while (entries.size() - rest.size() < share) last = IndexEntry::take_from(rest).key();
+    std::uint64_t last = 0;
+    while (!rest.empty() && (entries.size() - rest.size() < share || IndexEntry::first_of(rest).key().high == last))
+      last = IndexEntry::take_from(rest).key().high;
     if (rest.empty()) break;
-    table_.put(bucket_key(last), {std::string(entries.substr(0, entries.size() - rest.size()))});
+    put(last, entries.substr(0, entries.size() - rest.size()));
     entries = rest;
   }
-  table_.put(key, {std::string(entries)});
+  put(bound, entries);
 }
 
 std::vector<Uuid> IndexBuckets::merge(std::span<const IndexEntry> changes, const Visitor& is_dropped) {
   std::vector<Uuid> no_longer_apart;
   std::string merged;
   for (auto change = changes.begin(); change != changes.end();) {
-    const std::optional<std::string> found = table_.seek(bucket_prefix, bucket_key(change->key()));
-    const std::string old = found ? table_.get(*found).value().bytes : std::string();
-    const std::string key = found.value_or(bucket_key({UINT64_MAX, UINT64_MAX}));
-    const Uuid bound = Decoder(std::string_view(key).substr(bucket_prefix.size())).uuid();
-
+    if (!read_bucket_for(change->key())) {
+      found_.clear();
+      found_bound_ = UINT64_MAX;
+    }
     merged.clear();
-    std::string_view rest = old;
-    for (; change != changes.end() && change->key() <= bound; ++change) {
+    std::string_view rest = found_;
+    for (; change != changes.end() && change->key().high <= found_bound_; ++change) {
       const Uuid changed = change->key();
       const std::string_view before = rest;
       while (!rest.empty() && IndexEntry::first_of(rest).key() < changed) IndexEntry::take_from(rest);
@@ -108,13 +157,13 @@ std::vector<Uuid> IndexBuckets::merge(std::span<const IndexEntry> changes, const
     }
     merged.append(rest);
     if (is_dropped) drop(merged, is_dropped, no_longer_apart);
-    if (merged != old) write(key, merged);
+    if (merged != found_) write(found_bound_, merged);
   }
   return no_longer_apart;
 }
 
 bool IndexBuckets::for_each(const Uuid& from, const Visitor& visit) const {
-  for (auto key = table_.seek(bucket_prefix, bucket_key(from)); key; key = table_.next(bucket_prefix, *key)) {
+  for (auto key = table_.seek(bucket_prefix, BucketKey(from.high)); key; key = table_.next(bucket_prefix, *key)) {
     const std::string entries = table_.get(*key).value().bytes;
     for (std::string_view rest = entries; !rest.empty();) {
       const IndexEntry entry = IndexEntry::take_from(rest);

@@ -14,8 +14,8 @@
 
 namespace sluice {
 
-/// A bucket is stored under the highest key that it may hold, so one seek finds it. It is split when it grows too
-/// large, and erased when it is empty. The table must outlive it. Not thread-safe.
+/// A bucket is stored under the highest key that it may hold, whose low half is all ones, so one seek finds it. It is
+/// split when it grows too large, and erased when it is empty. The table must outlive it. Not thread-safe.
 class IndexBuckets {
  public:
   using Visitor = std::function<bool(const IndexEntry&)>;
@@ -33,12 +33,21 @@ class IndexBuckets {
   bool for_each(const Uuid& from, const Visitor& visit) const;
 
  private:
-  void write(const std::string& key, std::string_view entries);
+  bool read_bucket_for(const Uuid& key);
+  void note_bucket(std::uint64_t bound, std::string_view entries);
+  void put(std::uint64_t bound, std::string_view entries);
+  void write(std::uint64_t bound, std::string_view entries);
   void add_to_filter(const Uuid& key);
   void build_filter();
 
   Table& table_;
-  std::string found_;
+  std::string found_;  ///< the entries of the bucket that was read last
+  std::uint64_t found_bound_ = 0;
+
+  /// For each small range of the keys, the high half of the lowest bucket's key that is known in or after it. This
+  /// spares most seeks, and may be out of date. Empty until that pays.
+  std::vector<std::uint64_t> hints_;
+  std::size_t seeks_ = 0;
 
   /// A Bloom filter of the keys, which spares most searches for one that is absent. Empty until that pays.
   std::vector<std::uint64_t> filter_;

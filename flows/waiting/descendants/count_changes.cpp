@@ -77,6 +77,7 @@ Descendants Descendants::decode(std::string_view bytes) {
 
 std::string Descendants::encode() const {
   Encoder out;
+  out.reserve(96);
   write(out.text(processor).time(deadline), live);
   write(out.integer(failed), ended);
   out.number(failures.size());
@@ -171,6 +172,7 @@ std::string CountChanges::encode() const {
 }
 
 void CountChanges::add(CountChanges other) {
+  if (waits.empty()) waits.swap(other.waits);
   waits.merge(other.waits);
   splits.merge(other.splits);
   for (const auto& [id, change] : other.waits) waits[id].add(change);

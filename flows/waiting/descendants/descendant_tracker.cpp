@@ -2,16 +2,15 @@
 
 #include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/base/encoding.hpp>
-#include <sluice/flows/base/error.hpp>
 #include <sluice/flows/base/units.hpp>
 #include <sluice/flows/model/wait_id.hpp>
+#include <sluice/flows/waiting/descendants/ancestor_releaser.hpp>
 #include <sluice/flows/waiting/descendants/descendant_tracker.hpp>
 
 namespace sluice::waiting {
 namespace {
 
 constexpr std::string_view descendants_prefix = "d";
-constexpr std::string_view flowfile_prefix = "f";
 constexpr std::string_view deadline_prefix = "e";
 constexpr std::string_view fragments_prefix = "s";
 constexpr std::string_view parent_prefix = "p";
@@ -40,22 +39,38 @@ std::optional<std::int64_t> records_in(const Siblings& group) {
   return sum;
 }
 
-void describe(const Descendants& descendants, FlowFile& flowfile) {
-  for (const std::string& name : flowfile.attribute_names()) {
-    if (name.starts_with("descendants.")) flowfile.remove(name);
-  }
-  for (const auto& [label, count] : descendants.ended) {
-    flowfile.set("descendants." + label, std::to_string(count));
-    if (const auto records = descendants.records.find(label); records != descendants.records.end()) {
-      flowfile.set("descendants." + label + ".record.count", std::to_string(records->second));
+/// Whether any wait from `first` to `last` goes on.
+bool has_wait_in(const Table& table, const Uuid& first, const Uuid& last) {
+  const std::optional<std::string> key = table.seek(descendants_prefix, key_of(descendants_prefix, first));
+  return key && id_in(*key) <= last;
+}
+
+void store_counts(Table& table, const Uuid& id, std::string descendants, TimePoint deadline) {
+  table.put(key_of(descendants_prefix, id), {std::move(descendants)});
+  table.put(key_of(deadline_key(deadline), id), {});
+}
+
+void erase_counts(Table& table, const Uuid& id, TimePoint deadline) {
+  table.erase(key_of(descendants_prefix, id));
+  table.erase(key_of(deadline_key(deadline), id));
+}
+
+/// Erases the pages of these waits, which have ended, unless others on them go on.
+void erase_unused_pages(Table& table, std::vector<Uuid> ended) {
+  std::ranges::sort(ended);
+  for (auto id = ended.begin(); id != ended.end();) {
+    const std::optional<Uuid> last = AncestorPage::last_for(table, *id);
+    if (!last) return;
+    if (!has_wait_in(table, *id, *last)) {
+      const std::optional<AncestorPage> page = AncestorPage::load_for(table, *id);
+      if (!page) {  // it was damaged, and has been set aside
+        ++id;
+        continue;
+      }
+      if (!has_wait_in(table, page->first(), *last)) page->erase(table);
     }
+    id = std::upper_bound(id, ended.end(), *last);
   }
-  if (const FailureCause* first = descendants.first_failure()) {
-    flowfile.set("descendants.failure.processor", first->processor);
-    flowfile.set("descendants.failure.relationship", first->relationship);
-    flowfile.set("descendants.failure.reason", first->reason);
-  }
-  if (!descendants.live.empty()) flowfile.set("descendants.stragglers", descendants.describe_live());
 }
 
 }  // namespace
@@ -66,8 +81,13 @@ void DescendantTracker::begin(const std::string& processor, const std::vector<st
                               const session::DescendantWait& wait, TimePoint now) {
   const Descendants descendants{
       .processor = processor, .deadline = now + wait.timeout, .ignored_failures = ignored_failures};
-  adopt(wait.id, descendants.encode(), wait.flowfile);
-  pending_[self_].waits[wait.id];
+  const std::string encoded = descendants.encode();
+  AncestorPage::store(table_, wait.id, wait.flowfile);
+  for (std::size_t index = 0; index < wait.flowfile.count; ++index) {
+    const Uuid id = wait_id_at(wait.id, wait.flowfile, index);
+    store_counts(table_, id, encoded, descendants.deadline);
+    pending_[self_].waits[id];
+  }
 }
 
 void DescendantTracker::move(const QueueName& queue, const Batch& batch, int sign) {
@@ -173,17 +193,20 @@ void DescendantTracker::apply_split_change(const Uuid& id, const FragmentCounts&
 
 DescendantTracker::Effects DescendantTracker::apply_changes() {
   Effects effects;
-  const CountChanges own = take_local_changes(effects);
+  CountChanges own = take_local_changes(effects);
   for (const auto& [id, change] : own.splits) apply_split_change(id, change, effects);
-  for (const auto& [id, change] : own.waits) {
+  AncestorReleaser releaser(table_, effects.releases, effects.unparked);
+  std::vector<Uuid> ended;
+  for (auto& [id, change] : own.waits) {
     const std::string key = key_of(descendants_prefix, id);
     const std::optional<StoredValue> record = table_.get(key);
     if (!record) continue;  // the flowfile that waited has left, and these run on by themselves
 
     Descendants descendants = Descendants::decode(record->bytes);
-    descendants.apply(change);
+    descendants.apply(std::move(change));
     if (descendants.live.empty() && effects.releases.size() < max_releases) {
-      release(id, descendants, effects);
+      erase_counts(table_, ended.emplace_back(id), descendants.deadline);
+      releaser.release(id, std::move(descendants));
       continue;
     }
     if (descendants.live.empty()) {
@@ -193,25 +216,8 @@ DescendantTracker::Effects DescendantTracker::apply_changes() {
     }
     table_.put(key, {descendants.encode()});
   }
+  erase_unused_pages(table_, std::move(ended));
   return effects;
-}
-
-void DescendantTracker::release(const Uuid& id, const Descendants& descendants, Effects& effects) {
-  const char* relationship = !descendants.live.empty() ? "expired" : descendants.failed > 0 ? "failure" : "success";
-  const std::optional<StoredValue> record = table_.get(key_of(flowfile_prefix, id));
-  withdraw(table_, id, descendants.deadline);
-  if (!record) return;
-
-  Siblings parked = record->batch->groups().front();
-  append(effects.unparked, descendants.processor, parked);
-  try {
-    FlowFile flowfile = parked[0];
-    describe(descendants, flowfile);
-    parked.traits = flowfile.traits();
-  } catch (const Error&) {
-    relationship = "failure";  // its attributes have no room for the counts
-  }
-  effects.releases.push_back({descendants.processor, relationship, std::move(parked)});
 }
 
 std::optional<TimePoint> DescendantTracker::next_deadline(TimePoint from) const {
@@ -222,14 +228,19 @@ std::optional<TimePoint> DescendantTracker::next_deadline(TimePoint from) const 
 
 DescendantTracker::Effects DescendantTracker::expire(TimePoint from, TimePoint now) {
   Effects effects;
+  AncestorReleaser releaser(table_, effects.releases, effects.unparked);
+  std::vector<Uuid> ended;
   const std::string end = deadline_key(now + Duration(1));
   for (auto key = table_.seek(deadline_prefix, deadline_key(from));
        key && *key < end && effects.releases.size() < max_releases; key = table_.next(deadline_prefix, *key)) {
     table_.erase(*key);
     if (const std::optional<StoredValue> record = table_.get(key_of(descendants_prefix, id_in(*key)))) {
-      release(id_in(*key), Descendants::decode(record->bytes), effects);
+      Descendants descendants = Descendants::decode(record->bytes);
+      erase_counts(table_, ended.emplace_back(id_in(*key)), descendants.deadline);
+      releaser.release(ended.back(), std::move(descendants));
     }
   }
+  erase_unused_pages(table_, std::move(ended));
   return effects;
 }
 
@@ -237,10 +248,9 @@ std::optional<Ancestor> DescendantTracker::next(const Table& table, std::string&
   while (const std::optional<std::string> key = table.next(deadline_prefix, position)) {
     position = *key;
     const Uuid id = id_in(*key);
-    const auto flowfile = table.get(key_of(flowfile_prefix, id));
+    const std::optional<AncestorPage> page = AncestorPage::load_for(table, id);
     const auto descendants = table.get(key_of(descendants_prefix, id));
-    if (flowfile && descendants)
-      return Ancestor{id, flowfile->batch->groups().front(), Descendants::decode(descendants->bytes)};
+    if (page && descendants) return Ancestor{id, page->find(id).value(), Descendants::decode(descendants->bytes)};
   }
   return std::nullopt;
 }
@@ -258,9 +268,8 @@ std::optional<std::pair<Ancestor, std::string>> DescendantTracker::take_ancestor
 }
 
 void DescendantTracker::adopt(const Uuid& id, std::string_view descendants, const Siblings& flowfile) {
-  table_.put(key_of(descendants_prefix, id), {std::string(descendants)});
-  table_.put(key_of(flowfile_prefix, id), {{}, std::make_shared<Batch>(Batch(flowfile).compacted())});
-  table_.put(key_of(deadline_key(Descendants::decode(descendants).deadline), id), {});
+  store_counts(table_, id, std::string(descendants), Descendants::decode(descendants).deadline);
+  AncestorPage::store(table_, id, flowfile);
 }
 
 std::string DescendantTracker::take_splits() {
@@ -276,9 +285,8 @@ std::string DescendantTracker::take_splits() {
 }
 
 void DescendantTracker::withdraw(Table& table, const Uuid& id, TimePoint deadline) {
-  table.erase(key_of(descendants_prefix, id));
-  table.erase(key_of(flowfile_prefix, id));
-  table.erase(key_of(deadline_key(deadline), id));
+  erase_counts(table, id, deadline);
+  erase_unused_pages(table, {id});
 }
 
 }  // namespace sluice::waiting

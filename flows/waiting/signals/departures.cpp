@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::size_t max_memory_bytes = mebibytes(16).bytes;
 constexpr std::size_t bytes_per_departure = 512;
+constexpr std::size_t max_kept_departures = 8192;
 
 constexpr AttributeKey total_key{"wait.counter.total"};
 constexpr AttributeKey start_key{"wait.start.timestamp"};
@@ -206,7 +207,13 @@ void Departures::finish(WaiterPages& pages, Environment& environment, TimePoint 
     for (auto [group, end] = further_groups_.equal_range(&departure); group != end; ++group)
       add_release(departure, group->second, effects);
   }
-  *this = {};
+  // The lists keep their memory for the next transaction.
+  departures_.clear();
+  results_.clear();
+  starts_.clear();
+  further_groups_.clear();
+  memory_bytes_ = 0;
+  if (departures_.capacity() > max_kept_departures) *this = {};
 }
 
 }  // namespace sluice::waiting

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include <sluice/flows/base/encoding.hpp>
@@ -28,7 +29,15 @@ std::int64_t SignalView::count(std::string_view counter) const {
   return total;
 }
 
-Uuid key_of(const SignalName& signal) { return digest(Encoder().text(signal.space).raw(signal.id).take()); }
+Uuid key_of(const SignalName& signal) {
+  // This is Encoder::text() of the space, and then the identifier. Most are short enough to need no allocation.
+  std::array<char, 128> bytes;  // NOLINT(*-member-init): only what is written is read
+  const std::size_t size = 1 + signal.space.size() + signal.id.size();
+  if (size > bytes.size()) return digest(Encoder().text(signal.space).raw(signal.id).take());
+  bytes[0] = static_cast<char>(signal.space.size());
+  std::ranges::copy(signal.id, std::ranges::copy(signal.space, bytes.data() + 1).out);
+  return digest({bytes.data(), size});
+}
 
 const Split* SignalCounts::add(const Split* origin, const std::string& counter, std::int64_t delta,
                                const AttributeMap& attributes, std::int64_t notifications) {

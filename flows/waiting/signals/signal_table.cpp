@@ -223,8 +223,15 @@ void SignalTable::find_ready(const StoredSignal& signal, const WaiterKey& scope,
 
 /// Releases the waiters that a change has satisfied, in the order in which they came.
 void SignalTable::release_ready(StoredSignal& signal, const Change& change) {
+  std::optional<WaiterEntry> first = signal.waiters.first();
+  // One waiter on all counts needs no search: to try it costs no more than to look whether it may leave.
+  if (first && !first->key.has_scope() && !departures_.is_full() &&
+      !signal.waiters.next(first->key, WaiterKey::whole, WaiterKey::none)) {
+    release_stored(signal, *first);
+    return;
+  }
   ready_.clear();
-  for (auto entry = signal.waiters.first(); entry;) {
+  for (std::optional<WaiterEntry> entry = std::move(first); entry;) {
     // Of the waiters on a splitter that the fragments went through, only those on their own splits can see them.
     bool is_on_path = false;
     for (const Split* level = change.origin; level != nullptr; level = level->outer.get()) {

@@ -23,7 +23,7 @@ void StoredSignal::save() {
   }
   const std::string root = counts.encoded_root();
   Encoder out;
-  out.reserve(root.size() + 32);
+  if (!root.empty()) out.reserve(root.size() + 32);
   waiters.encode(out.text(root).flag(counts.has_tree()));
   index_.put(counts.key(), out.take());
   is_stored_ = true;

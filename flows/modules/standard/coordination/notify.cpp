@@ -7,6 +7,8 @@
 namespace sluice::standard_module {
 namespace {
 
+constexpr AttributeKey notified_key{"notified"};
+
 class Notify final : public Plain {
  public:
   explicit Notify(Setup& setup)
@@ -21,7 +23,7 @@ class Notify final : public Plain {
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
     const auto fail = [&](std::string reason) {
-      flowfile.set("notified", "false");
+      flowfile.set(notified_key, "false");
       return step.fail(std::move(reason));
     };
 
@@ -39,12 +41,15 @@ class Notify final : public Plain {
     notification.delta = *delta;
 
     if (shared_names_) {
-      for (const std::string& name : flowfile.attribute_names()) {
-        if (name != "uuid" && shared_names_->matches(name)) notification.attributes[name] = flowfile.get(name).text();
+      thread_local std::vector<AttributeKey> keys;
+      flowfile.list_attributes(keys);
+      for (const AttributeKey& key : keys) {
+        if (key.name() != "uuid" && shared_names_->matches(key.name()))
+          notification.attributes.emplace(key.name(), flowfile.get(key).text());
       }
     }
     step.notify(std::move(notification));
-    flowfile.set("notified", "true");
+    flowfile.set(notified_key, "true");
     return success_;
   }
 

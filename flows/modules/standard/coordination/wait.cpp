@@ -13,6 +13,8 @@ class Wait final : public Parking {
         counter_(setup.expression("Signal Counter Name")),
         releasable_(setup.expression("Releasable FlowFile Count")),
         template_{.signal = {.space = setup.text("Distributed Cache Service")},
+                  .target = parse_integer(target_.constant().value_or("")).value_or(-1),
+                  .releasable = parse_integer(releasable_.constant().value_or("")).value_or(-1),
                   .own_fragments = target_.sole_attribute() == "fragment.count",
                   .replace_attributes = setup.text("Attribute Copy Mode") == "replace",
                   .patience = setup.duration("Expiration Duration")},
@@ -31,6 +33,7 @@ class Wait final : public Parking {
     }
     for (const auto& [name, expression, result] : {std::tuple{"Target Signal Count", &target_, &waiter.target},
                                                    {"Releasable FlowFile Count", &releasable_, &waiter.releasable}}) {
+      if (*result >= 0) continue;
       const std::string text = expression->text(flowfile);
       *result = parse_integer(text).value_or(-1);
       if (*result < 0) return step.fail(fmt::format("{} is '{}', and must be a whole number from 0", name, text));
@@ -57,7 +60,7 @@ class Wait final : public Parking {
   Expression target_;
   Expression counter_;
   Expression releasable_;
-  Waiter template_;
+  Waiter template_;  ///< with -1 for a count that is not fixed
   std::size_t per_turn_;
   bool throttles_;
 };
