@@ -40,13 +40,13 @@ std::shared_ptr<const Traits> OutputBuffer::with_attributes(const std::shared_pt
 std::shared_ptr<const AttributeLayer> OutputBuffer::constant_layer(const std::shared_ptr<const AttributeLayer>& below,
                                                                    const AttributeChanges& changes) {
   if (changes.empty()) return below;
-  if (below != last_below_ || changes != last_changes_) {
-    last_layer_ = AttributeLayer::stack(below, changes);
-    last_below_ = below;
-    last_changes_ = changes;
-    memory_bytes_ += sizeof(AttributeLayer) + changes.memory_bytes();
+  for (const ConstantLayer& recent : recent_layers_) {
+    if (recent.below == below && recent.changes == changes) return recent.layer;
   }
-  return last_layer_;
+  ConstantLayer made{AttributeLayer::stack(below, changes), below, changes};
+  memory_bytes_ += sizeof(AttributeLayer) + changes.memory_bytes();
+  if (recent_layers_.size() < max_recent) return recent_layers_.emplace_back(std::move(made)).layer;
+  return (recent_layers_[next_layer_++ % max_recent] = std::move(made)).layer;
 }
 
 std::shared_ptr<const Traits> OutputBuffer::traits_for(const FlowFile& flowfile) {

@@ -51,6 +51,8 @@ class OutputBuffer {
   Batch take();
 
  private:
+  static constexpr std::size_t max_recent = 12;
+
   void add(const FlowFile& flowfile, const Row& row);
   bool continues_last_group(const FlowFile& flowfile, const Row& row) const;
   void start_group(std::shared_ptr<const Traits> traits);
@@ -73,13 +75,19 @@ class OutputBuffer {
   ColumnBuilder builder_;
   std::shared_ptr<const Traits> last_base_;  ///< of the last flowfile, before its changes
 
-  /// The last layer without columns, and what it was made of.
-  std::shared_ptr<const AttributeLayer> last_layer_;
-  std::shared_ptr<const AttributeLayer> last_below_;
-  AttributeChanges last_changes_;
+  /// A layer without columns, and what it was made of.
+  struct ConstantLayer {
+    std::shared_ptr<const AttributeLayer> layer;
+    std::shared_ptr<const AttributeLayer> below;
+    AttributeChanges changes;
+  };
+
+  /// The last few, since clones take turns with their originals and cannot share columns with them.
+  std::vector<ConstantLayer> recent_layers_;
+  std::size_t next_layer_ = 0;
 
   /// Groups that take turns, as when only some flowfiles get new content, share a few Traits.
-  std::array<std::shared_ptr<const Traits>, 4> recent_traits_;
+  std::array<std::shared_ptr<const Traits>, max_recent> recent_traits_;
   std::size_t next_recent_ = 0;
 };
 

@@ -211,6 +211,7 @@ bool ProcessSession::run(Resumable::Job& job, const Siblings& input) {
   call_.singled_out = true;
   call_.input = input.traits.get();
   call_.rows = input.rows();
+  call_.clones = 0;  // a session resumes each job once, so the clones of siblings can be siblings too
   FlowFile flowfile = input[0];
   const InterruptionScope interruption(context_.stop);
   const ScopedFlowFile quotable(call_.flowfile, flowfile);
