@@ -78,13 +78,18 @@ void stop_at_malformed(const void* /*context*/, UConverterToUnicodeArgs* /*argum
   if (reason <= UCNV_IRREGULAR && *status != U_TRUNCATED_CHAR_FOUND) *status = U_ILLEGAL_CHAR_FOUND;
 }
 
+std::uint64_t word_at(const char* bytes) {
+  std::uint64_t word = 0;
+  std::memcpy(&word, bytes, sizeof word);
+  return word;
+}
+
 /// Whether the next few 64-bit words are all ASCII.
 template <std::size_t count>
 bool are_ascii_words(const char* bytes) {
-  std::array<std::uint64_t, count> words;  // NOLINT(*-member-init): written before it is read
-  std::memcpy(words.data(), bytes, sizeof words);
   std::uint64_t all = 0;
-  for (const std::uint64_t word : words) all |= word;
+#pragma GCC unroll 4
+  for (std::size_t index = 0; index < count; ++index) all |= word_at(bytes + 8 * index);
   return (all & 0x8080'8080'8080'8080U) == 0;
 }
 

@@ -156,6 +156,11 @@ std::vector<PatternItem> compile(std::string_view pattern) {
 }
 
 void append_number(std::int64_t value, std::size_t least, bool marks_excess, std::string& out) {
+  if (least == 2 && value >= 0 && value < 100) {
+    out += static_cast<char>('0' + value / 10);
+    out += static_cast<char>('0' + value % 10);
+    return;
+  }
   std::array<char, 20> digits{};
   const auto size =
       static_cast<std::size_t>(std::to_chars(digits.begin(), digits.end(), std::abs(value)).ptr - digits.data());

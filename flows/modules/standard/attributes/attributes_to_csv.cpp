@@ -68,6 +68,8 @@ class AttributesToCsv final : public Plain {
         replaces_content_(setup.text(destination) == to_content),
         success_(setup.relationship("success")) {
     if (setup.has(pattern)) pattern_ = setup.expression(pattern);
+    const Columns listed = parse_columns(list_.constant().value_or(""));
+    if (!listed.names.empty() && !pattern_ && !takes_core_) fixed_layout_ = make_layout(listed, {}, {});
   }
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
@@ -92,6 +94,7 @@ class AttributesToCsv final : public Plain {
 
  private:
   const Layout& layout_of(const FlowFile& flowfile) const {
+    if (fixed_layout_) return *fixed_layout_;
     const std::array<Pooled<std::string>, 3> buffers;
     const std::string_view listed = list_.text(flowfile, *buffers[0]);
     const std::string_view source = pattern_ ? pattern_->text(flowfile, *buffers[1]) : "";
@@ -129,6 +132,7 @@ class AttributesToCsv final : public Plain {
   std::optional<Expression> pattern_;
   RegexCache patterns_;
   NameChoiceCache<Layout> layouts_;
+  std::optional<Layout> fixed_layout_;  ///< if it does not depend on the flowfile
   bool takes_core_;
   bool writes_null_;
   bool writes_header_;

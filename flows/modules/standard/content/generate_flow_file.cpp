@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <cstring>
 #include <random>
+#include <span>
 
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
@@ -82,12 +84,13 @@ class GenerateFlowFile final : public Source {
   }
 
   void fill(std::string& piece) {
-    std::uint64_t bits = 0;
-    for (std::size_t i = 0; i < piece.size(); ++i, bits >>= 8U) {
-      if (i % sizeof bits == 0) bits = (*random_)();
-      const std::size_t byte = bits & 0xffU;
-      piece[i] = is_text_ ? text_alphabet[(byte * text_alphabet.size()) >> 8U] : static_cast<char>(byte);
+    const std::span<char> bytes(piece);
+    for (std::size_t at = 0; at < bytes.size(); at += sizeof(std::uint64_t)) {
+      const std::uint64_t bits = (*random_)();
+      std::memcpy(&bytes[at], &bits, std::min(sizeof bits, bytes.size() - at));
     }
+    if (!is_text_) return;
+    for (char& byte : bytes) byte = text_alphabet[(static_cast<unsigned char>(byte) * text_alphabet.size()) >> 8U];
   }
 
   Expression size_;

@@ -20,6 +20,8 @@ std::string& to_lower_case(std::string& text) {
   return text;
 }
 
+bool is_letter(char byte) { return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z'); }
+
 bool may_fit_first_byte(const MagicSignature& signature, char byte) {
   if (signature.last_offset > 0 || signature.bytes.empty()) return true;
   const int mask = !signature.mask.empty() ? signature.mask.front() : signature.ignores_case ? ~('a' - 'A') : ~0;
@@ -41,8 +43,9 @@ bool is_utf8(std::string_view head) {
 bool is_text(std::string_view head) {
   const auto share = [&](auto test) { return std::ranges::count_if(head, test) * 100 / std::ssize(head); };
   const auto is_control = [](char byte) {
-    return static_cast<unsigned char>(byte) < ' ' && byte != '\t' && byte != '\n' && byte != '\f' && byte != '\r' &&
-           byte != '\x1b';
+    constexpr unsigned usual = 1U << '\t' | 1U << '\n' | 1U << '\f' | 1U << '\r' | 1U << '\x1b';
+    const auto value = static_cast<unsigned char>(byte);
+    return value < ' ' && (usual >> value & 1U) == 0;
   };
   return !head.empty() && share(is_control) < 2 && (is_utf8(head) || share(is_high) < 10);
 }
@@ -78,11 +81,12 @@ bool MagicSignature::is_in(std::string_view head) const {
     return std::ranges::all_of(std::views::iota(std::size_t{0}, bytes.size()),
                                [&](std::size_t at) { return ((there[at] ^ bytes[at]) & mask[at]) == 0; });
   };
+  if (first_offset + bytes.size() > head.size()) return false;
+  const std::string_view starts = head.substr(0, std::min(last_offset, head.size() - bytes.size()) + 1);
+  const bool has_exact_start = !bytes.empty() && mask.empty() && !(ignores_case && is_letter(bytes.front()));
   for (std::size_t offset = first_offset; offset <= last_offset && offset + bytes.size() <= head.size(); ++offset) {
-    if (mask.empty() && !ignores_case && offset < last_offset) {
-      offset = find_bytes(head.substr(0, std::min(last_offset, head.size()) + bytes.size()), bytes, offset);
-      if (offset == std::string_view::npos) break;
-    }
+    if (has_exact_start && starts[offset] != bytes.front()) offset = starts.find(bytes.front(), offset);
+    if (offset == std::string_view::npos) break;
     if (!is_same(head.substr(offset, bytes.size()))) continue;
     return and_one_of.empty() ||
            std::ranges::any_of(and_one_of, [&](const MagicSignature& it) { return it.is_in(head); });
@@ -180,10 +184,13 @@ bool MediaTypeDetector::is_kind_of(std::string_view type, std::string_view ances
 std::string_view charset_of(std::string_view head) {
   if (head.starts_with("\xFF\xFE")) return "UTF-16LE";
   if (head.starts_with("\xFE\xFF")) return "UTF-16BE";
-  if (head.empty() || (!is_ascii(head) && is_utf8(head))) return "UTF-8";
+  const bool has_high_bytes = !is_ascii(head);
+  if (head.empty() || (has_high_bytes && is_utf8(head))) return "UTF-8";
   // Carriage returns, and letters where the other set has controls, indicate Windows-1252.
-  const auto is_mark = [](char byte) { return byte == '\r' || (static_cast<unsigned char>(byte) & 0xE0U) == 0x80U; };
-  return std::ranges::count_if(head, is_mark) > 0 ? "windows-1252" : "ISO-8859-1";
+  const auto is_letter_there = [](char byte) { return (static_cast<unsigned char>(byte) & 0xE0U) == 0x80U; };
+  const bool is_windows =
+      head.find('\r') != std::string_view::npos || (has_high_bytes && std::ranges::any_of(head, is_letter_there));
+  return is_windows ? "windows-1252" : "ISO-8859-1";
 }
 
 }  // namespace sluice::standard_module

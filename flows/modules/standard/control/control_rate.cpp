@@ -41,6 +41,7 @@ class ControlRate final : public Plain {
     } else {
       add_limit(setup, max_rate, chosen == by_data ? Unit::bytes : Unit::flowfiles);
     }
+    ungrouped_key_ = key_for(std::nullopt);
   }
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
@@ -50,26 +51,22 @@ class ControlRate final : public Plain {
     }
 
     const TimePoint now = step.environment().now();
-    ExpiringEntry entry(step.state(), name_of_group(flowfile), now);
+    ExpiringEntry entry(step.state(), key_of_group(flowfile), now);
     if (!entry.exists() || entry.value() != encoded_windows_) read_windows(entry);
-    encoded_windows_.clear();
-    std::vector<RateWindow>& windows = windows_;
     TimePoint opens = now;
-    for (RateWindow& window : windows) opens = std::max(opens, window.opens_at(now));
+    for (RateWindow& window : windows_) opens = std::max(opens, window.opens_at(now));
     if (opens > now) {
       if (exceeded_) return *exceeded_;
       return group_ ? step.postpone(opens) : step.pause_until(opens);
     }
 
-    Encoder encoder;
-    encoder.reserve(entry.value().size() + 32);
+    encoded_windows_.clear();
     TimePoint clear = now;
     for (std::size_t index = 0; index < limits_.size(); ++index) {
-      windows[index].add(amount_of(flowfile, limits_[index].unit), now);
-      windows[index].write(encoder);
-      clear = std::max(clear, windows[index].clear_at());
+      windows_[index].add(amount_of(flowfile, limits_[index].unit), now);
+      windows_[index].write(encoded_windows_);
+      clear = std::max(clear, windows_[index].clear_at());
     }
-    encoded_windows_ = encoder.take();
     entry.write(encoded_windows_, clear);
     return success_;
   }
@@ -105,14 +102,19 @@ class ControlRate final : public Plain {
     return text.starts_with('+') ? 0 : std::max<std::int64_t>(parse_integer(text).value_or(0), 0);
   }
 
-  /// With the limits in it, so that edited ones start afresh.
-  std::string name_of_group(const FlowFile& flowfile) const {
+  /// Its name has the limits in it, so that edited ones start afresh.
+  ExpiringEntry::Key key_for(std::optional<std::string_view> group) const {
     Encoder name;
-    AttributeValue::Buffer buffer;
     name.integer(period_.count()).number(limits_.size());
     for (const Limit& limit : limits_) name.number(static_cast<std::uint64_t>(limit.unit)).number(limit.most);
-    if (const AttributeValue value = group_ ? flowfile.get(*group_) : AttributeValue{}) name.text(value.text(buffer));
-    return name.take();
+    if (group) name.text(*group);
+    return ExpiringEntry::key_for(name.take());
+  }
+
+  ExpiringEntry::Key key_of_group(const FlowFile& flowfile) const {
+    const AttributeValue value = group_ ? flowfile.get(*group_) : AttributeValue{};
+    AttributeValue::Buffer buffer;
+    return value ? key_for(value.text(buffer)) : ungrouped_key_;
   }
 
   void read_windows(const ExpiringEntry& entry) const {
@@ -123,18 +125,20 @@ class ControlRate final : public Plain {
       windows_.emplace_back(limit.most, period_);
       if (entry.exists()) windows_.back().read(decoder);
     }
+    encoded_windows_ = entry.value();
   }
 
   Duration period_;
   std::vector<Limit> limits_;
   AttributeName attribute_;
   std::optional<AttributeName> group_;
+  ExpiringEntry::Key ungrouped_key_{};
   Relationship success_;
   std::optional<Relationship> exceeded_;
 
-  // The windows that were written last, so that the next flowfile need not decode them. It runs as one task.
+  // The windows that were last read or written, so that the next flowfile need not decode them. It runs as one task.
   mutable std::vector<RateWindow> windows_;
-  mutable std::string encoded_windows_;  ///< empty if they have changed since
+  mutable std::string encoded_windows_;  ///< as they are stored
 };
 
 }  // namespace

@@ -1,9 +1,9 @@
 #pragma once
 
-// An entry of a processor's state that may expire: a rate limit's counts.
+// An entry of a processor's state that expires: a rate limit's counts.
 
+#include <array>
 #include <optional>
-#include <string>
 #include <string_view>
 
 #include <sluice/flows/sdk/flowfiles.hpp>
@@ -17,29 +17,29 @@ namespace sluice::standard_module {
 /// have expired, which keeps such entries a fraction of the table with no timer and no second index.
 class ExpiringEntry {
  public:
-  /// Reads the entry from the table, which must outlive it.
-  ExpiringEntry(Table& table, std::string_view name, TimePoint now);
+  using Key = std::array<char, 33>;
+  static Key key_for(std::string_view name);
 
-  bool exists() const { return value_.has_value(); }
+  /// Reads the entry from the table, which must outlive it.
+  ExpiringEntry(Table& table, const Key& key, TimePoint now);
+
+  bool exists() const { return exists_; }
 
   /// Empty unless it exists.
-  std::string_view value() const { return value_ ? *value_ : std::string_view(); }
-  Duration age() const { return now_ - written_; }
+  std::string_view value() const;
 
-  /// Call at most one of these, once. `until` is when the entry expires.
-  void write(std::string_view value, TimePoint until = TimePoint::max());
-  void erase();
+  /// Call it at most once. `until` is when the entry expires.
+  void write(std::string_view value, TimePoint until);
 
  private:
+  std::string_view key() const { return {key_.data(), key_.size()}; }
   void sweep();
 
   Table& table_;
-  std::string key_;
+  Key key_;
   TimePoint now_;
-  TimePoint written_;
-  std::optional<std::string> value_;
-  bool is_permanent_ = false;  ///< the prefix that it is stored under, expired or not
-  bool is_expiring_ = false;
+  std::optional<StoredValue> stored_;  ///< expired or not
+  bool exists_;
 };
 
 }  // namespace sluice::standard_module

@@ -20,14 +20,18 @@ void RateWindow::read(Decoder& decoder) {
   }
 }
 
-void RateWindow::write(Encoder& encoder) const {
-  encoder.number(debt_).number(buckets_.size());
-  for (const Bucket& bucket : buckets_) encoder.time(bucket.until).number(bucket.amount);
+void RateWindow::write(std::string& bytes) {
+  const auto encoded = [](const Bucket& bucket) { return Encoder().time(bucket.until).number(bucket.amount).take(); };
+  for (; settled_count_ + 1 < buckets_.size(); ++settled_count_) settled_ += encoded(buckets_[settled_count_]);
+  bytes.append(Encoder().number(debt_).number(buckets_.size()).take()).append(settled_);
+  if (!buckets_.empty()) bytes += encoded(buckets_.back());
 }
 
 TimePoint RateWindow::opens_at(TimePoint now) {
   for (; !buckets_.empty() && buckets_.front().until <= now; buckets_.erase(buckets_.begin())) {
     const Bucket bucket = buckets_.front();
+    settled_.clear();
+    settled_count_ = 0;
     const std::uint64_t repaid = std::min(debt_, bucket.amount);
     debt_ -= repaid;
     total_ -= bucket.amount - repaid;

@@ -2,7 +2,9 @@
 
 // The sliding window behind ControlRate's limits.
 
+#include <cstddef>
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include <sluice/flows/sdk/encoding.hpp>
@@ -15,9 +17,9 @@ class RateWindow {
  public:
   RateWindow(std::uint64_t limit, Duration period) : limit_(limit), period_(period) {}
 
-  /// Restores what write() stored for a window with the same limit and period.
+  /// Restores what write() appended for a window with the same limit and period.
   void read(Decoder& decoder);
-  void write(Encoder& encoder) const;
+  void write(std::string& bytes);
 
   /// When something may next pass, which is `now` or later.
   TimePoint opens_at(TimePoint now);
@@ -39,6 +41,8 @@ class RateWindow {
   std::uint64_t limit_;
   Duration period_;
   std::vector<Bucket> buckets_;
+  std::string settled_;  ///< the encoding of the first few buckets, since mostly only the last one changes
+  std::size_t settled_count_ = 0;
   std::uint64_t total_ = 0;  ///< of the buckets; equal to the limit while there is a debt
   std::uint64_t debt_ = 0;
 };

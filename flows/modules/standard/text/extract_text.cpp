@@ -84,7 +84,7 @@ class ExtractText final : public Plain {
   };
 
   struct Results {
-    void set(AttributeKey name, std::string_view value) {
+    void set(const AttributeName& name, std::string_view value) {
       is_any_set = true;
       if (may_be_many && !flowfile.get(name) && ++count > max_attributes)
         throw Error("it would set more than {} attributes: split the content first", max_attributes);
@@ -123,9 +123,13 @@ class ExtractText final : public Plain {
     }
   }
 
-  void take(AttributeKey name, std::string_view group, Results& results) const {
-    if (group.empty()) return;
-    if (group.size() <= max_length_) return results.set(name, group);
+  void take(const AttributeName& name, std::string_view group, Results& results) const {
+    if (group.size() > max_length_) return take_start(name, group, results);
+    if (!group.empty()) results.set(name, group);
+  }
+
+  // Out of line, so that take() needs no room for a Scratch.
+  [[gnu::noinline]] void take_start(const AttributeName& name, std::string_view group, Results& results) const {
     expression::Scratch scratch;
     results.set(name, expression::utf16_slice(group, 0, max_length_, scratch).text());
   }
@@ -137,7 +141,7 @@ class ExtractText final : public Plain {
       if (before + i < search.first_names.size()) {
         take(search.first_names[before + i], group, results);
       } else {
-        take(name_of(search, before + i), group, results);
+        take(AttributeName(name_of(search, before + i)), group, results);
       }
     }
     if (earlier > 0) return;
