@@ -31,7 +31,8 @@ def as_svg(results: Results) -> str | None:
     def place(ratio: float) -> float:
         return _LEFT + (_RIGHT - _LEFT) * (math.log10(ratio) - low) / (high - low)
 
-    parts = _heading()
+    sides = [side for side in _COLOURS if any(side in ratios for ratios in bars.values())]
+    parts = _heading(sides)
     for power in range(low, high + 1):
         x = place(10.0**power)
         stroke = f'stroke="{_INK}" stroke-opacity="0.25"' if power else f'stroke="{_SLUICE}" stroke-width="2"'
@@ -42,7 +43,7 @@ def as_svg(results: Results) -> str | None:
         parts += [_text(_LEFT - 12, top + 12, row.label, anchor="end", weight=600),
                   _text(_LEFT - 12, top + 28, f"Sluice: {_figure(results, row, 'sluice')}", _SLUICE, "end")]
         for side, ratio in ratios.items():
-            y = top + (_BAR_HEIGHT + 2) * list(_COLOURS).index(side)
+            y = top + (_BAR_HEIGHT + 2) * sides.index(side)
             start, end = sorted((place(1), place(ratio)))
             parts += [_box(start, y, end - start, _COLOURS[side]),
                       _text(end + 6, y + 12, f"{rounded(ratio)}× ({_figure(results, row, side)})",
@@ -61,11 +62,11 @@ def _figure(results: Results, row: Row, side: str) -> str:
     return show(row.metric, results.median(row.scenario, side, row.metric) or math.nan)
 
 
-def _heading() -> list[str]:
+def _heading(sides: list[str]) -> list[str]:
     parts = [_text(_LEFT, 22, "NiFi's time or memory, in multiples of Sluice's (logarithmic)", weight=600, size=16)]
-    for number, (side, colour) in enumerate(_COLOURS.items()):
+    for number, side in enumerate(sides):
         x = _LEFT + 150 * number
-        parts += [_box(x, 38, _BAR_HEIGHT, colour), _text(x + _BAR_HEIGHT + 6, 50, ENGINES[side])]
+        parts += [_box(x, 38, _BAR_HEIGHT, _COLOURS[side]), _text(x + _BAR_HEIGHT + 6, 50, ENGINES[side])]
     return parts
 
 

@@ -44,7 +44,9 @@ def plan(options: argparse.Namespace) -> list[Heat]:
     theirs = _nifi_heats([scenario for scenario in scenarios if scenario.has_nifi], options)
     rounds: int = options.runs
     nifi_rounds: int = options.nifi_runs
-    return ours * ((rounds + 1) // 2) + theirs * nifi_rounds + ours * (rounds // 2) + _processor_heats(options)
+    once = {scenario.name for scenario in scenarios if scenario.runs_once}
+    again = [heat for heat in ours if heat.scenario not in once]
+    return ours + again * ((rounds - 1) // 2) + theirs * nifi_rounds + again * (rounds // 2) + _processor_heats(options)
 
 
 def _our_heats(scenarios: list[Scenario], options: argparse.Namespace) -> list[Heat]:

@@ -33,6 +33,7 @@ class Scenario:
     baselines: Mapping[str, Runner] = field(default_factory=dict)
     has_duckdb: bool = False  # DuckDB does the same work, as one more baseline
     has_nifi: bool = True
+    runs_once: bool = False  # its one run is longer than all runs of the scenario that it is compared with
 
 
 _MAIN = Sample(1_000_000, 1000)
@@ -42,12 +43,13 @@ _UNRECORDED = {"unrecorded": partial(work_with_flow, Sluice({"provenance": {"ena
 
 SCENARIOS = (
     Scenario("logs", "log lines to JSON, through attributes", LOGS, work_with_flow, _UNRECORDED, has_duckdb=True),
-    Scenario("logs-10x", "the same on 10 times the input", replace(LOGS, repeats=10), work_with_flow, has_nifi=False),
+    Scenario("logs-10x", "the same on 10 times the input", replace(LOGS, repeats=10), work_with_flow,
+             has_nifi=False, runs_once=True),
     # The jars that bench/nifi fetches have no Jolt.
     Scenario("events", "JSON lines, routed and reshaped", _EVENTS, work_with_flow, _UNRECORDED, has_duckdb=True,
              has_nifi=False),
     Scenario("events-10x", "the same on 10 times the input", replace(_EVENTS, repeats=10), work_with_flow,
-             has_nifi=False),
+             has_nifi=False, runs_once=True),
     Scenario("waiters", "parking and releasing waiters", Sample(1_000_000, 10), park_and_release, has_nifi=False),
     Scenario("job", "the main job", _MAIN, job,
              {"wc": count_lines, "one-thread": partial(job, Sluice({"threads": 1})),

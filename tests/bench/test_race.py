@@ -142,6 +142,10 @@ class RaceTest(RaceCase):
         self.assertLessEqual({"Sluice: 2.00 s", "100× (200 s)", "0.10× (200 ms)"},
                              {text.text for text in chart.iter(f"{SVG}text")})
 
+    def test_the_legend_names_only_the_sides_that_ran(self):
+        chart = as_svg(timed("csv", sluice=[2.0], tuned=[4.0]))
+        self.assertEqual(("NiFi tuned" in chart, "NiFi as shipped" in chart), (True, False))
+
     def test_every_scenario_has_a_tuning(self):
         self.assertEqual(list(json.loads((HOME / "tuning.json").read_text())),
                          [one.name for one in SCENARIOS if one.has_nifi])

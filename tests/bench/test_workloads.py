@@ -78,6 +78,11 @@ class RunTest(RaceCase):
         self.assertEqual(list(Results.read(self.results).scenarios["processors"]), ["Funnel"])
         self.assertIn("Funel", self.race("processors", "--types", "Funel", status=2).stderr)
 
+    def test_a_tenfold_input_runs_once_and_the_rest_as_often_as_asked(self):
+        self.race("logs", "logs-10x", "--sides", "sluice", "--scale", "0.0002", "--runs", "3")
+        self.assertEqual({name: len(sides["sluice"].runs) for name, sides in
+                          Results.read(self.results).scenarios.items()}, {"logs": 3, "logs-10x": 1})
+
     @unittest.skipUnless(shutil.which("duckdb"), "there is no duckdb on PATH")
     def test_duckdb_gives_the_same_results_and_runs_logs_for_the_waiters(self):
         table = self.race("events", "waiters", "--sides", "sluice,baselines", "--scale", "0.001").stdout
