@@ -299,8 +299,9 @@ class Lease::Run {
           {transactions::Drop::Kind::expired, std::string(options_.context.processor), "expired", expired_});
     }
 
+    auto unfinished = lease_.entries_.begin();
     for (EntryProgress& progress : progress_) {
-      store::QueueEntry& entry = lease_.entries_.front();
+      store::QueueEntry& entry = *unfinished;
       if (progress.cursor == entry.cursor) break;
       Batch taken = entry.batch->part(entry.cursor.taken, progress.cursor.taken - entry.cursor.taken);
       Load credit = taken.load();
@@ -311,8 +312,9 @@ class Lease::Run {
                                       is_done ? std::nullopt : std::optional(progress.cursor),
                                       entry.cursor != store::Cursor{}, !entry.relationship.empty(), credit});
       entry.cursor = std::move(progress.cursor);
-      if (is_done) lease_.entries_.pop_front();
+      if (is_done) ++unfinished;
     }
+    lease_.entries_.erase(lease_.entries_.begin(), unfinished);
   }
 
   Lease& lease_;
@@ -330,7 +332,7 @@ class Lease::Run {
   std::optional<SharedRun> shared_;
   std::size_t claimed_ = std::numeric_limits<std::size_t>::max();  ///< flowfiles that no other thread may take
 
-  std::deque<EntryProgress> progress_;
+  std::vector<EntryProgress> progress_;
   const store::QueueEntry* entry_ = nullptr;
   EntryProgress* current_ = nullptr;
   PutBackList put_back_;

@@ -41,8 +41,9 @@ class Lease {
     SharingPlan sharing;
   };
 
-  Lease(transactions::QueueState& queue, std::deque<store::QueueEntry> entries)
-      : queue_(&queue), entries_(std::move(entries)) {}
+  Lease(transactions::QueueState& queue, std::deque<store::QueueEntry> entries);
+
+  static Lease of_one(transactions::QueueState& queue, store::QueueEntry entry);
 
   bool is_finished() const { return entries_.empty(); }
   std::size_t flowfiles_left() const;
@@ -64,7 +65,7 @@ class Lease {
   RunResult run(const RunOptions& options);
 
   /// The same entries, for another run in place of one whose result will be dropped.
-  Lease backup() const { return {*queue_, entries_}; }
+  Lease backup() const;
 
   /// Ends the lease, with the entries on their way back to the queue.
   void give_back(transactions::Transaction& transaction);
@@ -72,11 +73,13 @@ class Lease {
  private:
   class Run;
 
+  explicit Lease(transactions::QueueState& queue) : queue_(&queue) {}
+
   /// Up to `most` of the first flowfiles, as far as each needs only a first call of the processor.
   Batch shareable(std::size_t most) const;
 
   transactions::QueueState* queue_;
-  std::deque<store::QueueEntry> entries_;
+  std::vector<store::QueueEntry> entries_;  ///< a deque would allocate each time that the lease is moved
   std::unique_ptr<Resumable::Job> job_;
   std::set<std::shared_ptr<const void>> holds_;  ///< on what the job has written: see ContentWriter::hold()
 };

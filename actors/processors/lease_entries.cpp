@@ -1,9 +1,26 @@
 // The part of Lease that keeps its entries. lease.cpp runs the processor on them.
 
+#include <iterator>
+
 #include <sluice/actors/processors/lease.hpp>
 #include <sluice/flows/base/assert.hpp>
 
 namespace sluice::processors {
+
+Lease::Lease(transactions::QueueState& queue, std::deque<store::QueueEntry> entries)
+    : queue_(&queue), entries_(std::make_move_iterator(entries.begin()), std::make_move_iterator(entries.end())) {}
+
+Lease Lease::of_one(transactions::QueueState& queue, store::QueueEntry entry) {
+  Lease lease(queue);
+  lease.entries_.push_back(std::move(entry));
+  return lease;
+}
+
+Lease Lease::backup() const {
+  Lease copy(*queue_);
+  copy.entries_ = entries_;
+  return copy;
+}
 
 Batch Lease::shareable(std::size_t most) const {
   Batch batch;
@@ -30,8 +47,8 @@ std::optional<FlowFile> Lease::first() const {
 std::optional<Lease> Lease::split_off_first() {
   SLUICE_ASSERT(!is_finished() && !job_);
   if (entries_.front().cursor.taken + 1 < entries_.front().length()) return std::nullopt;
-  std::optional<Lease> first(std::in_place, *queue_, std::deque{std::move(entries_.front())});
-  entries_.pop_front();
+  Lease first = of_one(*queue_, std::move(entries_.front()));
+  entries_.erase(entries_.begin());
   return first;
 }
 

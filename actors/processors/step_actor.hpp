@@ -130,8 +130,9 @@ class StepActor final : public ProcessorActor {
   // Running the next processors in the same turn, in step_actor_chain.cpp.
   void submit_with_followers(transactions::Transaction transaction);
   const Consumer* sole_consumer_of(const transactions::Transaction& transaction) const;
-  /// Nothing if it cannot run now, or has taken nothing.
-  std::optional<transactions::Transaction> run_directly(std::size_t input, const store::QueueEntry& entry);
+  /// Adds its transaction to `followers`. Returns false if it cannot run now, or has taken nothing.
+  bool run_directly(std::size_t input, const store::QueueEntry& entry,
+                    std::vector<transactions::Transaction>& followers);
 
   host::Address<StepActor> self_;
   const std::unique_ptr<Driver> driver_;

@@ -13,7 +13,7 @@ namespace sluice::processors {
 namespace {
 
 /// Bounds how long a turn takes, and the memory of one message.
-constexpr std::size_t max_followers = 32;
+constexpr std::size_t max_followers = 16;
 
 /// Leaves in the only delivery what the consumer has taken, and queues the rest as usual.
 void mark_as_direct(std::vector<transactions::Delivery>& deliveries, const Batch& taken) {
@@ -49,26 +49,28 @@ const StepActor::Consumer* StepActor::sole_consumer_of(const transactions::Trans
   return is_first_in_queue ? &*consumer : nullptr;
 }
 
-std::optional<transactions::Transaction> StepActor::run_directly(std::size_t input, const store::QueueEntry& entry) {
+bool StepActor::run_directly(std::size_t input, const store::QueueEntry& entry,
+                             std::vector<transactions::Transaction>& followers) {
   Input& from = inputs_[input];
   Task& task = tasks_.front();
   const std::size_t count = entry.batch->size();
   if (!may_run() || is_running_once() || is_delayed() || !may_begin(from) || disk_.is_waiting() ||
       !sharing_.is_brief(count) || std::ranges::any_of(inputs_, [](const Input& it) { return !it.leases.empty(); })) {
-    return std::nullopt;
+    return false;
   }
   const Load room = room_for(from);
-  if (room.count < count) return std::nullopt;
+  if (room.count < count) return false;
 
   task.content->set_refusing(false);
   task.busy_since = runtime_.environment.now();
   note_busy_tasks();
-  Finished run{0, nullptr, input, Lease(*from.queue, {entry})};
+  Finished run{0, nullptr, input, Lease::of_one(*from.queue, entry)};
   run.result = run.lease.run(options_for(task, from, run.lease, room));
   end_run(run);
   transactions::Transaction& transaction = run.result.transaction;
-  if (transaction.progress.empty() || !complete(transaction, nullptr)) return std::nullopt;
-  return std::move(transaction);
+  if (transaction.progress.empty() || !complete(transaction, nullptr)) return false;
+  followers.push_back(std::move(transaction));
+  return true;
 }
 
 void StepActor::submit_with_followers(transactions::Transaction transaction) {
@@ -79,15 +81,13 @@ void StepActor::submit_with_followers(transactions::Transaction transaction) {
     const Consumer* consumer = producer->sole_consumer_of(last);
     if (consumer == nullptr || (followers.empty() && runtime_.store.budget().is_tight())) break;
     if (!turns.emplace_back(consumer->actor->mailbox_.try_take_turn())) break;
-    std::optional<transactions::Transaction> next =
-        consumer->actor->run_directly(consumer->input, last.deliveries.front().entry);
-    if (!next) break;
+    if (followers.empty()) followers.reserve(max_followers);  // so that `last` stays where it is
+    if (!consumer->actor->run_directly(consumer->input, last.deliveries.front().entry, followers)) break;
 
-    transactions::InputProgress& progress = next->progress.front();
+    transactions::InputProgress& progress = followers.back().progress.front();
     progress.is_direct = true;
     mark_as_direct(last.deliveries, progress.taken);
     producer->outputs_->credit(consumer->connection, progress.credit);
-    followers.push_back(*std::move(next));
     producer = consumer->actor;
   }
   submit(std::move(transaction));

@@ -62,19 +62,14 @@ TEST(Queues, KeepTheOrderOfEachPrioritizerAtAnyDepth) {
 }
 
 TEST(Queues, SortSiblingsByPrioritiesOfTheirOwn) {
-  SimulatedFlow run(R"({"processors": {
+  SimulatedFlow run(R"json({"processors": {
     "lines": {"type": "SplitText", "properties": {"Line Split Count": 1}, "terminate": ["original"]},
-    "a": {"type": "ExtractText", "properties": {"priority": "([0-9]*)"}
-}
-, "b" : { "type" : "Funnel", "disabled" : true }
-}
-, "connections" : [
-  {"from" : "lines", "on" : "splits", "to" : "a"},
-  {"from" : "a", "on" : "matched", "to" : "b", "prioritizers" : "priority"}
-]
-})");
+    "a": {"type": "ExtractText", "properties": {"priority": "([0-9]+)"}},
+    "b": {"type": "Funnel", "disabled": true}}, "connections": [
+    {"from": "lines", "on": "splits", "to": "a"},
+    {"from": "a", "on": "matched", "to": "b", "prioritizers": "priority"}]})json");
   run.feed("lines", {}, "3a\n1b\n2c\n1d\n");
-EXPECT_THAT(let_out(run), ElementsAre("1b", "1d", "2c", "3a"));
+  EXPECT_THAT(let_out(run), ElementsAre("1b", "1d", "2c", "3a"));
 }
 
 TEST(Queues, AreSortedAnewWhenTheFlowChangesTheirPrioritizers) {

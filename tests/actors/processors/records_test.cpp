@@ -72,7 +72,7 @@ TEST(CsvReader, ReadsAnyCellWhereverItsBufferEnds) {
         R"({"type": "CSVReader", "properties": {"Value Separator": ")" + separator + "\"}}",
         R"({"type": "JsonRecordSetWriter"})", processor("p", "ConvertRecord"), link("p", "success", "hash")));
     flow.feed("p", {}, csv);
-    expect_content(flow, expected.text());
+    expect_content(flow, std::string(expected.text()));
   }
 }
 
