@@ -6,6 +6,10 @@
 namespace sluice::provenance {
 namespace {
 
+/// What each traits, layer or split costs besides itself: its allocations, and its entries in the tables that count,
+/// mask and encode it. This is most of the memory when each flowfile has its own.
+constexpr std::size_t bytes_per_object = 320;
+
 EventLog::Warn warn_to(spdlog::logger& logger) {
   return [&logger](const std::string& message) { logger.warn("{}", printable(message)); };
 }
@@ -50,9 +54,14 @@ void PendingEvents::count(const Siblings& siblings) {
   if (std::exchange(last_rows_, siblings.storage.get()) != siblings.storage.get() && is_new(last_rows_))
     memory_bytes_ += siblings.storage->capacity() * sizeof(Row);
   if (std::exchange(last_traits_, siblings.traits.get()) == siblings.traits.get() || !is_new(last_traits_)) return;
-  memory_bytes_ += sizeof(Traits);
+  memory_bytes_ += sizeof(Traits) + bytes_per_object;
+  if (const Split* split = siblings.traits->split.get(); is_new(split)) {
+    memory_bytes_ += sizeof(Split) + bytes_per_object;
+    for (const auto& [name, value] : split->covered)
+      memory_bytes_ += 2 * sizeof(AttributeMap::value_type) + name.size() + value.size();
+  }
   for (const AttributeLayer* layer = siblings.traits->attributes.get(); is_new(layer); layer = layer->below.get()) {
-    memory_bytes_ += sizeof(AttributeLayer) + layer->changes.memory_bytes();
+    memory_bytes_ += sizeof(AttributeLayer) + bytes_per_object + layer->changes.memory_bytes();
     if (is_new(layer->columns.get())) memory_bytes_ += layer->columns->memory_bytes();
   }
 }

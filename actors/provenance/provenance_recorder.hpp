@@ -35,7 +35,7 @@ class PendingEvents {
 
   std::vector<std::pair<TimePoint, transactions::Transaction>> entries_;
   std::size_t memory_bytes_ = 0;
-  std::unordered_set<const void*> counted_;  ///< rows, traits, layers and columns
+  std::unordered_set<const void*> counted_;  ///< rows, traits, splits, layers and columns
   const void* last_rows_ = nullptr;
   const void* last_traits_ = nullptr;
 };

@@ -43,7 +43,9 @@ class RedactionPass {
   RedactionPass(const Redactor& redactor, SearchedColumns& searched);
 
   /// Whether traits() can depend on the serial, because the flowfiles have secrets of their own.
-  bool depends_on_row(const Traits& traits) { return layer(traits.attributes).has_secret_columns; }
+  bool depends_on_row(const Traits& traits) {
+    return traits.attributes && traits.attributes->column_rows > 0 && layer(traits.attributes).has_secret_columns;
+  }
 
   /// The masked traits of the flowfile with this serial. They are the same object if they hold no secret, and flowfiles
   /// that follow each other share a copy unless one's own secret is in an attribute that they have in common.

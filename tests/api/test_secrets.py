@@ -187,8 +187,10 @@ class Secrets(FlowTest):
 
     def test_each_of_many_siblings_has_its_own_secrets_masked(self):
         lines = "".join(f"user-{it} hidden-{it}-a http://u:hidden-{it}-b@host/\n" for it in range(200))
+        (self.root / "in").mkdir(exist_ok=True)
+        (self.root / "in" / "users.txt").write_text(lines)
         self.start(chain(
-            make({"Custom Text": lines}),
+            step("read", "GetFile", {"Input Directory": "in"}),
             step("split", "SplitText", {"Line Split Count": 1}, "splits", ["original"]),
             step("find", "ExtractText", {"user": r"^(\S+)", "token": r" (\S+) ", "url": r"(\S+)$"}, "matched",
                  ["unmatched"]),
