@@ -22,6 +22,43 @@ constexpr auto policy = "FlowFile Policy";
 constexpr AttributeKey matched_rule_key{"UpdateAttribute.matchedRule"};
 constexpr std::string_view state_key = "variables";
 
+/// What is to be done to one flowfile.
+struct Edits {
+  struct Assignment {
+    AttributeKey name{""};
+    std::size_t end = 0;  ///< of its value in `values`
+  };
+
+  void add(AttributeKey name, std::string_view value) {
+    if (values.size() + value.size() > max_attribute_bytes) refuse_large_attributes();
+    values.append(value);
+    Assignment& added = assignments.emplace_back();
+    added.name = name;
+    added.end = values.size();
+  }
+
+  /// Calls `visit` with each name and value.
+  template <class Visit>
+  void each(const Visit& visit) const {
+    std::size_t start = 0;
+    for (const Assignment& assignment : assignments) {
+      visit(assignment.name, values.view().substr(start, assignment.end - start));
+      start = assignment.end;
+    }
+  }
+
+  // For Pooled.
+  std::size_t memory_bytes() const { return values.capacity() + buffer.capacity(); }
+  void clear() {
+    assignments.clear();
+    values.clear();
+  }
+
+  std::vector<Assignment> assignments;
+  ByteBuffer values;
+  std::string buffer;  ///< for evaluating expressions
+};
+
 class UpdateAttribute final : public Plain {
  public:
   explicit UpdateAttribute(Setup& setup)
@@ -62,13 +99,11 @@ class UpdateAttribute final : public Plain {
     if (!state_.bytes || !stored || *state_.bytes != stored->bytes) load_state(stored);
     Scope scope(flowfile);
     scope.state = &state_.values;
-    const Pooled<AttributeChanges> changes;
-    update(scope, flowfile, &*changes, step);
+    const Pooled<Edits> edits;
+    update(scope, flowfile, &*edits, step);
 
     state_.bytes.reset();
-    for (const AttributeChanges::Entry& entry : changes->entries()) {
-      state_.values.find(changes->key_of(entry).name())->second = changes->value_of(entry);
-    }
+    edits->each([&](AttributeKey name, std::string_view value) { state_.values.find(name.name())->second = value; });
     state_.bytes = Encoder().attributes(state_.values).take();
     if (!stored || *state_.bytes != stored->bytes) step.state().put(state_key, {*state_.bytes});
     return success_;
@@ -76,7 +111,7 @@ class UpdateAttribute final : public Plain {
 
  private:
   using Matched = std::span<const AttributeRule* const>;
-  using Source = AttributeChanges::Source;
+  using Pattern = std::optional<std::string_view>;  ///< of the names to delete
 
   /// The state as the last flowfile left it, so that the next need not decode it.
   struct DecodedState {
@@ -94,65 +129,53 @@ class UpdateAttribute final : public Plain {
     for (const AttributeRule& rule : rules_) begin(rule.actions);
   }
 
-  /// Every expression sees the flowfile and the state as they were, so changes are collected and then made.
-  void update(const Scope& scope, FlowFile& flowfile, AttributeChanges* state, Step& step) const {
-    const Pooled<AttributeChanges> changes;
-    if (rules_.empty()) {
-      collect({}, scope, *changes, state);
-      return apply(*changes, flowfile);
-    }
+  /// Every expression sees the flowfile and the state as they were, so edits are collected and then made.
+  void update(const Scope& scope, FlowFile& flowfile, Edits* state, Step& step) const {
+    const Pooled<Edits> edits;
+    if (rules_.empty()) return apply(*edits, collect({}, scope, *edits, state), flowfile);
+
     const Pooled<std::vector<const AttributeRule*>> matched;
     for (const AttributeRule& rule : rules_) {
       const auto holds = [&](const Expression& condition) { return condition.test(scope); };
       if (std::ranges::all_of(rule.conditions, holds)) matched->push_back(&rule);
     }
     const Matched own = Matched(*matched).first(clones_ && !matched->empty() ? 1 : matched->size());
-    collect(own, scope, *changes, state);
+    const Pattern pattern = collect(own, scope, *edits, state);
     for (const AttributeRule* rule : Matched(*matched).subspan(own.size())) {
       FlowFile clone = step.clone(flowfile);
       Scope of_clone = scope;
       of_clone.flowfile = &clone;
-      const Pooled<AttributeChanges> clone_changes;
-      collect({&rule, 1}, of_clone, *clone_changes, state);
-      apply(*clone_changes, clone);
+      const Pooled<Edits> clone_edits;
+      apply(*clone_edits, collect({&rule, 1}, of_clone, *clone_edits, state), clone);
       step.send(clone, success_);
     }
-    apply(*changes, flowfile);
+    apply(*edits, pattern, flowfile);
   }
 
-  /// An assignment that a later rule overrides is not evaluated, so it cannot fail.
-  void collect(Matched matched, const Scope& scope, AttributeChanges& changes, AttributeChanges* state) const {
-    const Pooled<std::string> buffer;
-    const Expression* ruled_deletion = nullptr;
+  /// An assignment that a later rule overrides is not evaluated, so it cannot fail. The result may be in `edits`.
+  Pattern collect(Matched matched, const Scope& scope, Edits& edits, Edits* state) const {
+    const Expression* pattern = deletion_ ? &*deletion_ : nullptr;
     for (std::size_t next = 0; next <= matched.size(); ++next) {
       for (const auto& [name, value] : next == 0 ? assignments_ : matched[next - 1]->actions) {
-        if (assigns(matched.subspan(next), name)) continue;
+        if (next < matched.size() && assigns(matched.subspan(next), name)) continue;
         if (next > 0 && name.name() == deletion) {
-          ruled_deletion = &value;
+          pattern = &value;
           continue;
         }
-        const std::string_view text = value.text(scope, *buffer);
-        changes.put(name, Source::text, text);
-        if (state != nullptr) state->put(name, Source::text, text);
+        const std::string_view text = value.text(scope, edits.buffer);
+        edits.add(name, text);
+        if (state != nullptr) state->add(name, text);
       }
     }
-    if (!matched.empty()) changes.put(matched_rule_key, Source::text, matched.back()->name);
-
-    if (ruled_deletion != nullptr || deletion_) {
-      const Expression& pattern = ruled_deletion != nullptr ? *ruled_deletion : *deletion_;
-      for (const AttributeName& name : matching(pattern.text(scope, *buffer), *scope.flowfile))
-        changes.put(name, Source::removed);
-    }
+    if (!matched.empty()) edits.add(matched_rule_key, matched.back()->name);
+    return pattern != nullptr ? Pattern(pattern->text(scope, edits.buffer)) : std::nullopt;
   }
 
-  static void apply(const AttributeChanges& changes, FlowFile& flowfile) {
-    for (const AttributeChanges::Entry& entry : changes.entries()) {
-      if (entry.source == Source::removed) {
-        flowfile.remove(changes.key_of(entry));
-      } else {
-        flowfile.set(changes.key_of(entry), changes.value_of(entry));
-      }
-    }
+  void apply(const Edits& edits, const Pattern& pattern, FlowFile& flowfile) const {
+    std::span<const AttributeName> deleted;
+    if (pattern) deleted = matching(*pattern, flowfile);
+    edits.each([&](const AttributeKey& name, std::string_view value) { flowfile.set(name, value); });
+    for (const AttributeName& name : deleted) flowfile.remove(name);
   }
 
   static bool assigns(Matched matched, AttributeKey name) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstdint>
+#include <deque>
 #include <optional>
 
 #include <sluice/flows/modules/standard/text/text_stream.hpp>
@@ -77,14 +78,14 @@ class ExtractText final : public Plain {
 
  private:
   struct Search {
-    AttributeName name;
+    AttributeKey name;
     Regex regex;
     std::size_t group_count;
-    std::vector<AttributeName> first_names;  ///< what name_of() gives for the first few numbers
+    std::vector<AttributeKey> first_names;  ///< what name_of() gives for the first few numbers
   };
 
   struct Results {
-    void set(const AttributeName& name, std::string_view value) {
+    void set(const AttributeKey& name, std::string_view value) {
       is_any_set = true;
       if (may_be_many && !flowfile.get(name) && ++count > max_attributes)
         throw Error("it would set more than {} attributes: split the content first", max_attributes);
@@ -101,9 +102,10 @@ class ExtractText final : public Plain {
     constexpr std::size_t repeated_names = 256;
     check_groups(regex.groups());
     const std::size_t count = regex.groups().size();
-    Search& search = searches_.emplace_back(Search{AttributeName(name), regex, count});
+    Search& search = searches_.emplace_back(Search{names_.emplace_back(name), regex, count});
     const std::size_t last = repeats_ && count > 0 ? count + repeated_names : count;
-    for (std::size_t number = 0; number <= last; ++number) search.first_names.emplace_back(name_of(search, number));
+    for (std::size_t number = 0; number <= last; ++number)
+      search.first_names.emplace_back(names_.emplace_back(name_of(search, number)));
     name_count_ += count + 2;
   }
 
@@ -123,13 +125,13 @@ class ExtractText final : public Plain {
     }
   }
 
-  void take(const AttributeName& name, std::string_view group, Results& results) const {
+  void take(const AttributeKey& name, std::string_view group, Results& results) const {
     if (group.size() > max_length_) return take_start(name, group, results);
     if (!group.empty()) results.set(name, group);
   }
 
   // Out of line, so that take() needs no room for a Scratch.
-  [[gnu::noinline]] void take_start(const AttributeName& name, std::string_view group, Results& results) const {
+  [[gnu::noinline]] void take_start(const AttributeKey& name, std::string_view group, Results& results) const {
     expression::Scratch scratch;
     results.set(name, expression::utf16_slice(group, 0, max_length_, scratch).text());
   }
@@ -141,7 +143,7 @@ class ExtractText final : public Plain {
       if (before + i < search.first_names.size()) {
         take(search.first_names[before + i], group, results);
       } else {
-        take(AttributeName(name_of(search, before + i)), group, results);
+        take(name_of(search, before + i), group, results);
       }
     }
     if (earlier > 0) return;
@@ -155,6 +157,7 @@ class ExtractText final : public Plain {
   bool takes_whole_match_;
   bool repeats_;
   bool by_name_;
+  std::deque<std::string> names_;  ///< the texts of the searches' keys
   std::vector<Search> searches_;
   std::size_t name_count_ = 0;  ///< the most that the first matches set
   Relationship matched_;
