@@ -116,7 +116,7 @@ TEST(KeyedSignals, ThoseThatOneCommitHasNoRoomForLeaveInTheNext) {
   SimulatedFlow run(keyed_flow());
   run.feed("park", {{"large", std::string(100'000, 'x')}}, lines(keys(400)));
   run.feed("tell", {}, lines(keys(400)));
-  EXPECT_THAT(values(run.passed["wait.success"], "id"), ::testing::UnorderedElementsAreArray(keys(400)));
+  EXPECT_EQ(values(run.passed["wait.success"], "id"), keys(400));
   EXPECT_THAT(run.engine().parked(), IsEmpty());
 }
 

@@ -12,6 +12,9 @@ namespace {
 
 constexpr std::string_view backlog_prefix = "b";
 
+/// Lists the backlog in the order of the waiters, in which their pages are read fastest.
+constexpr std::string_view backlog_order_prefix = "f";
+
 std::string backlog_key(const Uuid& signal) { return Encoder(backlog_prefix).uuid(signal).take(); }
 
 bool came_later(const WaiterEntry& one, const WaiterEntry& other) { return one.place.order() > other.place.order(); }
@@ -247,6 +250,8 @@ void SignalTable::release_ready(StoredSignal& signal, const Change& change) {
   for (std::ranges::make_heap(ready_, came_later); !ready_.empty();) {
     if (departures_.is_full()) {
       const SignalName& name = signal.counts.name();
+      table_.put(Encoder(backlog_order_prefix).ordered(ready_.front().place.order()).uuid(signal.counts.key()).take(),
+                 {});
       return table_.put(backlog_key(signal.counts.key()), {Encoder().text(name.space).text(name.id).take()});
     }
     std::ranges::pop_heap(ready_, came_later);
@@ -263,15 +268,20 @@ void SignalTable::release_ready(StoredSignal& signal, const Change& change) {
 bool SignalTable::has_backlog() const { return table_.first(backlog_prefix).has_value(); }
 
 void SignalTable::release_backlog(TimePoint now, Effects& effects) {
-  for (auto key = table_.first(backlog_prefix); key && !departures_.is_full();
-       key = table_.next(backlog_prefix, *key)) {
-    const StoredValue record = table_.get(*key).value();
-    Decoder in(record.bytes);
-    const SignalName name{std::string(in.text()), std::string(in.text())};
-    table_.erase(*key);
-    StoredSignal signal(table_, index_, name, now);
-    release_ready(signal, {});
-    signal.save();
+  // A backlog that format 1 left is not in the first list.
+  for (const std::string_view prefix : {backlog_order_prefix, backlog_prefix}) {
+    for (auto key = table_.first(prefix); key && !departures_.is_full(); key = table_.next(prefix, *key)) {
+      const std::string own_key = backlog_key(Decoder(std::string_view(*key).substr(key->size() - 16)).uuid());
+      const std::optional<StoredValue> record = table_.get(own_key);
+      table_.erase(*key);
+      if (!record) continue;
+      table_.erase(own_key);
+      Decoder in(record->bytes);
+      const SignalName name{std::string(in.text()), std::string(in.text())};
+      StoredSignal signal(table_, index_, name, now);
+      release_ready(signal, {});
+      signal.save();
+    }
   }
   finish(now, effects);
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <sluice/flows/waiting/signals/attribute_memory.hpp>
 #include <sluice/flows/waiting/signals/replay_filter.hpp>
 #include <sluice/flows/waiting/signals/signal_waiters.hpp>
 
@@ -62,13 +63,14 @@ bool WaiterKey::shares(const WaiterKey& other, Length length) const {
 
 WaiterEntry WaiterEntry::of(const Waiter& waiter, const Siblings& flowfiles, const WaiterPlace& place) {
   const Traits& traits = *flowfiles.traits;
+  const AttributeMemory memory = AttributeMemory::of(traits);
   WaiterEntry entry{.key = WaiterKey::of_scope(scope_of(waiter, flowfiles)),
                     .place = place,
                     .counter = waiter.counter,
                     .target = waiter.target,
                     .releasable = waiter.releasable,
                     .count = flowfiles.count,
-                    .flowfile_bytes = sizeof(Row) + (traits.attributes ? traits.attributes->flowfile_bytes : 0),
+                    .flowfile_bytes = sizeof(Row) + memory.shared + memory.own,
                     .replace_attributes = waiter.replace_attributes,
                     .is_replayed = traits.is_replayed};
   complete_key(entry);

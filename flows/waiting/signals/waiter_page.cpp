@@ -2,6 +2,7 @@
 #include <utility>
 
 #include <sluice/flows/base/error.hpp>
+#include <sluice/flows/waiting/signals/attribute_memory.hpp>
 #include <sluice/flows/waiting/signals/waiter_page.hpp>
 
 namespace sluice::waiting {
@@ -94,7 +95,9 @@ void WaiterPage::append(const Siblings& flowfiles) {
 WaiterPlace WaiterPage::add(const Waiter& waiter, const Siblings& flowfiles) {
   terms_.text(waiter.signal.space).text(waiter.signal.id).text(waiter.counter).integer(waiter.target);
   terms_.integer(waiter.releasable).flag(waiter.own_fragments).flag(waiter.replace_attributes);
-  if (flowfiles.traits->attributes) attribute_bytes_ += flowfiles.traits->attributes->flowfile_bytes;
+  const AttributeMemory memory = AttributeMemory::of(*flowfiles.traits);
+  const bool shares = !batch_.empty() && batch_.groups().back().traits->attributes == flowfiles.traits->attributes;
+  attribute_bytes_ += memory.own * flowfiles.count + (shares ? 0 : memory.shared);
   append(flowfiles);
   return {number_, static_cast<std::uint32_t>(slots() - 1)};
 }

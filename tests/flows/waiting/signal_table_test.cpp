@@ -1,5 +1,8 @@
+#include <numeric>
+
 #include <gmock/gmock.h>
 
+#include <sluice/flows/model/attribute_columns.hpp>
 #include <sluice/flows/os/environment.hpp>
 #include <sluice/flows/waiting/signals/signal_repair.hpp>
 #include <sluice/flows/waiting/signals/signal_table.hpp>
@@ -24,7 +27,6 @@ class StoredSignals : public ::testing::Test {
   /// Each flowfile has its number as its serial, and waits on the signal of that name unless another is given.
   void park(std::uint64_t first, std::uint64_t count, const std::string& signal = {}) {
     std::vector<Arrival> arrivals;
-    const auto traits = std::make_shared<Traits>();
     for (std::uint64_t serial = first; serial < first + count; ++serial) {
       arrivals.push_back({{.signal = {"", signal.empty() ? std::to_string(serial) : signal}},
                           Siblings::of(FlowFile(traits, {.serial = serial}))});
@@ -59,6 +61,7 @@ class StoredSignals : public ::testing::Test {
     while (const auto key = table.first(prefix)) table.erase(*key);
   }
 
+  std::shared_ptr<Traits> traits = std::make_shared<Traits>();
   testing::MemoryTable table;
   SystemEnvironment environment;
   std::optional<SignalTable> signals;
@@ -66,6 +69,12 @@ class StoredSignals : public ::testing::Test {
 };
 
 TEST_F(StoredSignals, ThousandsOfWaitersTakeAFewRecords) {
+  std::vector<std::uint64_t> serials(5000);
+  std::iota(serials.begin(), serials.end(), 0);
+  AttributeColumn column(AttributeName("id"));
+  for (const std::uint64_t serial : serials) column.append({AttributeColumn::State::text, std::to_string(serial)});
+  traits->attributes = AttributeLayer::stack(
+      nullptr, {}, std::make_shared<AttributeColumns>(Uuid{1, 1}, serials, std::vector{std::move(column)}));
   park(0, 5000);
   EXPECT_LT(records(), 20U);
   signals->notify(updates(0, 5000), {}, effects);
