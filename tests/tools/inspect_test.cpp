@@ -173,10 +173,11 @@ TEST_F(Inspecting, OpeningAGateReleasesACrowd) {
   scratch.write("in/seven.txt", std::string(2500, 'x'));
   run(off + R"(, "cut": {"type": "SegmentContent", "terminate": ["original"], "properties": {"Segment Size": "1 B"}},
       "mark": {"type": "UpdateAttribute", "properties": {"own": "${fragment.index}"}},
-      "wait": {"type": "Wait", "properties": {"Release Signal Identifier": "gate", "Releasable FlowFile Count": 0}})",
+      "wait": {"type": "Wait", "properties": {"Release Signal Identifier": "gate", "Releasable FlowFile Count": 0,
+                                              "Target Signal Count": "${own}"}})",
       {"read success cut", "cut segments mark", "mark success wait", "wait success off"});
   EXPECT_THAT(out({"signals", "gate"}), HasSubstr("There are more: `sluice queue list parked:wait`"));
-  EXPECT_EQ(json({"signals", "set", "gate", "1"}).find("released")->text, "2500");
+  EXPECT_EQ(json({"signals", "set", "gate", "2500"}).find("released")->text, "2500");
   EXPECT_EQ(run().find("queues")->items.back().find("queued")->find("count")->text, "2500");
 }
 
