@@ -269,6 +269,7 @@ bool is_credential_in_query(std::string_view name) {
 }
 
 std::string_view token_after_scheme(std::string_view value) {
+  if (!value.starts_with('B') && !value.starts_with('b')) return {};
   for (const std::string_view scheme : {"Bearer ", "Basic "}) {
     if (equals_ignoring_case(value.substr(0, scheme.size()), scheme)) return value.substr(scheme.size());
   }

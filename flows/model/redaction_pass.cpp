@@ -42,10 +42,14 @@ std::shared_ptr<const AttributeLayer> replaced(const AttributeLayer& original, s
   return layer;
 }
 
+bool may_hold_secret(const AttributeChanges::Entry& entry) {
+  return has_text(entry) && entry.value_size >= shortest_in_attribute;
+}
+
 bool has_copy(const AttributeChanges& changes, const Secrets& secrets) {
   TextParts found;
   for (const auto& entry : changes.entries()) {
-    if (!has_text(entry)) continue;
+    if (!may_hold_secret(entry)) continue;
     for (const std::string_view secret : secrets)
       find_copies(changes.value_of(entry), secret, shortest_in_attribute, found);
   }
@@ -175,11 +179,12 @@ std::shared_ptr<const AttributeColumns> RedactionPass::masked_columns(const Laye
     const AttributeColumn& column = columns[index];
     const std::vector<bool> candidates = candidates_in(column, layer);
     if (candidates.empty() && !layer.has_secret_columns) continue;
+    const bool is_secret_column = std::ranges::count(layer.secret_columns, &column) > 0;
     std::optional<AttributeColumn>& copy = masked[index];
     for (std::size_t position = 0; position < column.size(); ++position) {
       const AttributeColumn::Cell cell = column[position];
       const bool is_candidate = !candidates.empty() && candidates[position];
-      const bool has_own_secrets = layer.has_secret_columns &&
+      const bool has_own_secrets = layer.has_secret_columns && !(is_secret_column && can_be_secret(cell.text)) &&
                                    (is_candidate || cell.text.size() >= shortest_in_attribute) &&
                                    find_row_secrets(layer, set->serials()[position], row_secrets_);
       std::optional<std::string> shown;
@@ -217,8 +222,8 @@ const RedactionPass::Attributes& RedactionPass::masked_for_row(Layer& layer, std
   if (!layer.has_secret_columns) return layer.masked;
   const Attributes& below = masked_for_row(*layer.below, serial);
   const AttributeChanges& constants = layer.original->changes;
-  const bool has_own_masks =
-      !constants.empty() && find_row_secrets(layer, serial, row_secrets_) && has_copy(constants, row_secrets_);
+  const bool has_own_masks = std::ranges::any_of(constants.entries(), may_hold_secret) &&
+                             find_row_secrets(layer, serial, row_secrets_) && has_copy(constants, row_secrets_);
   std::optional<AttributeChanges> changes =
       has_own_masks ? masked_changes(redactor_, constants, row_secrets_) : std::nullopt;
   const AttributeChanges& wanted = changes ? *changes : layer.masked->changes;
