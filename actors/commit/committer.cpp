@@ -10,6 +10,10 @@ using Update = transactions::QueueProtocol::Update;
 /// How long a busy flow runs ahead when no one waits for the disk. A crash repeats about this much work.
 constexpr Duration commit_delay = std::chrono::milliseconds(50);
 
+/// After this many awaited commits with shorter gaps than this, as a busy listener makes, another is expected.
+constexpr std::size_t least_awaited_in_a_row = 8;
+constexpr Duration longest_awaited_gap = std::chrono::milliseconds(10);
+
 /// The pending events become one block, which a search reads as a whole.
 constexpr std::size_t max_event_block_bytes = mebibytes(4).bytes;
 
@@ -110,9 +114,25 @@ void Committer::on(AwaitCommit request) {
   commit_if_due();
 }
 
+bool Committer::expects_awaited_commit() const {
+  return awaited_in_a_row_ >= least_awaited_in_a_row &&
+         context_.environment.now() - last_awaited_at_ < longest_awaited_gap;
+}
+
 void Committer::on(host::Stalled) {
-  open_.is_due = true;
+  // A commit that no one waits for would make the next one wait for the disk, and that can take this work along.
+  if (open_.group.is_empty() || !open_.waiting.empty() || !expects_awaited_commit()) {
+    open_.is_due = true;
+  } else if (!put_off_) {
+    put_off_.emplace(context_.actors.activity());
+    self_.send_after(longest_awaited_gap, PutOff{});
+  }
   commit_if_due();
+}
+
+void Committer::on(PutOff) {
+  put_off_.reset();
+  on(host::Stalled{});
 }
 
 void Committer::on(host::Due) {
@@ -124,7 +144,12 @@ bool Committer::is_full() const { return queued_bytes_ + open_.group.memory_byte
 
 void Committer::begin_commit() {
   open_.group.seal();
-  if (open_.is_due && !open_.waiting.empty()) open_.group.set_awaited();
+  open_.is_awaited = open_.is_due && !open_.waiting.empty();
+  if (open_.is_awaited) {
+    open_.group.set_awaited();
+    if (context_.environment.now() - last_awaited_at_ >= longest_awaited_gap) awaited_in_a_row_ = 0;
+    ++awaited_in_a_row_;
+  }
   record_events();
   if (!writing_.empty()) queued_bytes_ = open_.group.memory_bytes();
   writing_.push_back(std::exchange(open_, {CommitGroup(open_.group.last_sequence())}));
@@ -181,6 +206,7 @@ void Committer::on(host::Committed) {
   const Commit done = std::move(writing_.front());
   writing_.pop_front();
   queued_bytes_ = 0;
+  if (done.is_awaited) last_awaited_at_ = context_.environment.now();
   context_.committed_sequence = done.group.last_sequence();
   if (!done.group.outbound_counts().empty()) context_.on_outbound_committed(done.group.outbound_counts());
   for (const auto& notify : done.waiting) notify();

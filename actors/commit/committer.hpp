@@ -74,6 +74,9 @@ class Committer {
     std::size_t memory_bytes;
   };
 
+  /// From a timer: a commit that was put off may be due now.
+  struct PutOff {};
+
   explicit Committer(Context context);
   ~Committer();
 
@@ -88,18 +91,21 @@ class Committer {
   void on(host::Due);
   void on(host::Committed);
   void on(Recorded recorded);
+  void on(PutOff);
 
  private:
   struct Commit {
     CommitGroup group;
     std::vector<std::function<void()>> waiting;
     bool is_due = false;
+    bool is_awaited = false;
   };
 
   void add(transactions::Transaction& transaction);
   void update_queues(transactions::Transaction& transaction) const;
   void observe(const transactions::Transaction& transaction) const;
   bool is_full() const;
+  bool expects_awaited_commit() const;
   void commit_if_due();
   void begin_commit();
   void record_events();
@@ -116,6 +122,10 @@ class Committer {
   std::size_t queued_bytes_ = 0;  ///< the memory of the second
   std::vector<std::function<void()>> unaccepted_;  ///< the `on_accepted` calls that wait for memory
   bool has_timer_ = false;
+
+  std::size_t awaited_in_a_row_ = 0;                     ///< commits that someone waited for, each soon after the last
+  TimePoint last_awaited_at_;                            ///< when the last of them ended
+  std::optional<host::ActivityCounter::Token> put_off_;  ///< the flow is not idle until that timer fires
 
   std::unique_ptr<provenance::ProvenanceRecorder>
       recorder_;  ///< the disk thread uses its log, and the encoder the rest

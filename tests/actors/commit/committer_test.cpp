@@ -123,6 +123,27 @@ TEST_F(CommitterAlone, LetsAWaiterThatIsNotUrgentWaitUntilTheFlowStalls) {
   EXPECT_TRUE(is_called);
 }
 
+TEST_F(CommitterAlone, MakesNoCommitOfItsOwnBetweenThoseOfAStreamThatIsAwaited) {
+  std::uint64_t serial = 0;
+  const auto post_and_follow_up = [&] {
+    Transaction awaited = delivering(batch_of(serial++));
+    awaited.on_committed = [] {};
+    send(std::move(awaited));
+    run();
+    send(delivering(batch_of(serial++)));
+    committer->address().send(host::Stalled{});
+    run();
+  };
+  for (int round = 0; round < 10; ++round) post_and_follow_up();
+  const std::uint64_t before = commits();
+  for (int round = 0; round < 10; ++round) post_and_follow_up();
+  EXPECT_EQ(commits() - before, 10U);
+  EXPECT_EQ(stored().size(), serial - 1);
+
+  simulation.advance(milliseconds(20));
+  EXPECT_EQ(stored().size(), serial);
+}
+
 TEST_F(CommitterAlone, AnswersAWaiterWithoutACommitIfAllIsSynced) {
   bool is_called = false;
   send(Committer::AwaitCommit{[&] { is_called = true; }});
