@@ -16,6 +16,8 @@ using When = Source::Next::When;
 /// A flow that runs at the edge of its disk budget pauses all the time, and must not flood the log.
 constexpr Duration time_between_warnings = std::chrono::minutes(1);
 
+constexpr std::uint64_t polls_in_disk_budget = 32;
+
 }  // namespace
 
 SourceActor::SourceActor(runtime::Runtime& runtime, std::size_t node, std::unique_ptr<Processor> processor)
@@ -100,6 +102,9 @@ void SourceActor::poll() {
   if (room.count == 0) room = {1, 1};
   if (batch_limit_ < runtime::max_batch.count) room.count = std::min<std::uint64_t>(room.count, batch_limit_);
   if (!profile_.is_listener) room.bytes = std::min(room.bytes, runtime_.store.budget().space_for_one_run());
+  // The budget is checked between polls, so a poll that joins several batches must take only a little of it.
+  if (const std::uint64_t budget = runtime_.flow.settings.disk.bytes; budget > 0 && profile_.consumes)
+    room.bytes = std::min(room.bytes, budget / polls_in_disk_budget + 1);
   content_->begin_output();
   content_->reserve_space_for(gate_.read_backlog());
   note_tasks(1, runtime_.environment.now());
