@@ -99,6 +99,8 @@ bool WaitCoordinator::apply(transactions::Transaction& transaction, TimePoint no
       signals_.arrive({topology_.processors[*transaction.node].name, now}, outcome.arrivals, now, effects);
   }
   join_siblings(transaction.outcome.arrivals);
+  // The committer only notes that there were updates, and thousands would stay in memory until the commit.
+  if (outcome.signal_updates.size() > 1) transaction.outcome.signal_updates = std::vector<SignalUpdate>(1);
   add_effects(effects, transaction);
   const std::size_t unparked = transaction.unparked.size();
   finish(transaction, now);

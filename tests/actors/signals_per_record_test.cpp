@@ -160,7 +160,7 @@ TEST(Descendants, ALoopOfWaitsIsRefusedWhenTheyNestTooDeep) {
   run.feed("await");
   run.simulation.advance(5min);
   EXPECT_THAT(run.passed["await.work"], SizeIs(256));
-  EXPECT_THAT(run.passed["await.failure"], SizeIs(256));
+  EXPECT_THAT(run.passed["await.failure"], SizeIs(256 + 1));  // the waits, and the flowfile that was refused
   run.stop();
   const std::vector<DeadLetter> dead = run.engine().dead_letters();
   ASSERT_THAT(dead, SizeIs(1));

@@ -70,12 +70,12 @@ TEST(HashIndex, AgreesWithAMapThroughBurstsTricklesAndRestarts) {
   }
 }
 
-TEST(HashIndex, WritesABurstAsOneRecord) {
+TEST(HashIndex, WritesABurstAsOneRecordOfTheLog) {
   MemoryTable table;
   HashIndex index(table);
   for (std::uint64_t number = 0; number < 5000; ++number) index.put(key_for(number), "value");
   index.save();
-  EXPECT_EQ(records_in(table, {}), 1U);
+  EXPECT_EQ(records_in(table, {}), 2U);  // and where the log starts
   EXPECT_EQ(HashIndex(table).get(key_for(4999)), "value");
 }
 

@@ -10,6 +10,10 @@ namespace sluice {
 namespace {
 
 constexpr std::string_view log_prefix = "i";
+
+/// For each range, the first record of the log that has changes to it which are not merged.
+constexpr std::string_view unmerged_key = log_prefix;
+
 constexpr std::string_view apart_prefix = "z";
 
 constexpr std::size_t range_count = 256;
@@ -28,14 +32,22 @@ std::size_t range_of(const Uuid& key) { return key.high >> 56U; }
 
 class HashIndex::State {
  public:
-  // The log holds every change since some moment, so reading again those that have been merged does no harm.
+  // The log holds every change since some moment, so it does no harm if `unmerged_key` is lost or out of date.
   State(Table& table, const ValueTest& is_obsolete) : table_(table), is_obsolete_(is_obsolete), buckets_(table) {
-    for (auto key = table.first(log_prefix); key; key = table.next(log_prefix, *key)) {
+    std::array<std::uint64_t, range_count> unmerged{};
+    if (const std::optional<StoredValue> record = table.get(unmerged_key)) {
+      Decoder in(record->bytes);
+      for (std::uint64_t& first : unmerged) first = in.number();
+    }
+    for (auto key = table.seek(log_prefix, log_key(0)); key; key = table.next(log_prefix, *key)) {
       const bool is_first = next_record_ == 0;
       next_record_ = Decoder(std::string_view(*key).substr(log_prefix.size())).ordered();
       if (is_first) first_record_ = next_record_;
       const std::string entries = table.get(*key).value().bytes;
-      for (std::string_view rest = entries; !rest.empty();) buffer(IndexEntry::take_from(rest));
+      for (std::string_view rest = entries; !rest.empty();) {
+        const IndexEntry entry = IndexEntry::take_from(rest);
+        if (next_record_ >= unmerged[range_of(entry.key())]) buffer(entry);
+      }
       ++next_record_;
     }
   }
@@ -66,8 +78,7 @@ class HashIndex::State {
     }
     unsaved_.clear();
     unsaved_count_ = 0;
-    for (const std::uint64_t needed = std::min(oldest_range().first_record, next_record_); first_record_ < needed;)
-      table_.erase(log_key(first_record_++));
+    if (first_record_ != next_record_) trim_log();
   }
 
   void for_each(const Uuid& from, const Visitor& visit) const {
@@ -119,6 +130,15 @@ class HashIndex::State {
     buffered_count_ += range.changes.size();
     buffered_bytes_ += entry.bytes().size();
     has_buffered_apart_ = has_buffered_apart_ || entry.is_stored_apart();
+  }
+
+  void trim_log() {
+    for (const std::uint64_t needed = std::min(oldest_range().first_record, next_record_); first_record_ < needed;)
+      table_.erase(log_key(first_record_++));
+    if (first_record_ == next_record_) return table_.erase(unmerged_key);
+    Encoder unmerged;
+    for (const Range& range : ranges_) unmerged.number(std::min(range.first_record, next_record_));
+    table_.put(unmerged_key, {unmerged.take()});
   }
 
   Range& oldest_range() { return *std::ranges::min_element(ranges_, {}, &Range::first_record); }

@@ -312,6 +312,7 @@ TEST(NodeRepairs, TheSiblingsOfAPurgedWaiterKeepTheirOwnAttributes) {
       cluster.engine(2), "wait",
       [](auto& repairs, const auto& flow) { repairs.purge(flow.queue("parked:wait"), {.attributes = {{"own", "a"}}}); },
       cluster.simulation.environment());
+  cluster.settle();
   for (int permits = 0; permits < 2; ++permits) cluster.feed(1, {}, "notify");
   const std::vector<Input> released = cluster.finish().at(2);
   ASSERT_THAT(released, SizeIs(2));
