@@ -144,10 +144,10 @@ bool Committer::is_full() const { return queued_bytes_ + open_.group.memory_byte
 
 void Committer::begin_commit() {
   open_.group.seal();
+  if (writing_.empty() && context_.environment.now() - last_awaited_at_ >= longest_awaited_gap) awaited_in_a_row_ = 0;
   open_.is_awaited = open_.is_due && !open_.waiting.empty();
   if (open_.is_awaited) {
     open_.group.set_awaited();
-    if (context_.environment.now() - last_awaited_at_ >= longest_awaited_gap) awaited_in_a_row_ = 0;
     ++awaited_in_a_row_;
   }
   record_events();
@@ -206,7 +206,8 @@ void Committer::on(host::Committed) {
   const Commit done = std::move(writing_.front());
   writing_.pop_front();
   queued_bytes_ = 0;
-  if (done.is_awaited) last_awaited_at_ = context_.environment.now();
+  // Until commits are put off, those that no one waits for lie in between. On a slow disk they must not count as gaps.
+  if (done.is_awaited || awaited_in_a_row_ < least_awaited_in_a_row) last_awaited_at_ = context_.environment.now();
   context_.committed_sequence = done.group.last_sequence();
   if (!done.group.outbound_counts().empty()) context_.on_outbound_committed(done.group.outbound_counts());
   for (const auto& notify : done.waiting) notify();

@@ -120,8 +120,13 @@ void Store::scan_keys(std::string_view prefix, std::string_view from,
 }
 
 void Store::commit(const Changes& changes) {
-  PreparedCommit prepared(changes);
-  commit(prepared);
+  try {
+    PreparedCommit prepared(changes);
+    commit(prepared);
+  } catch (...) {
+    content_->freeze();
+    throw;
+  }
 }
 
 void Store::commit(PreparedCommit& prepared) {
