@@ -10,8 +10,8 @@
 #include <emmintrin.h>
 #endif
 
+#include <sluice/flows/base/short_text.hpp>
 #include <sluice/flows/base/text.hpp>
-#include <sluice/flows/json/name_comparison.hpp>
 #include <sluice/flows/json/token_list.hpp>
 
 namespace sluice::json {
@@ -242,7 +242,7 @@ const Token* Token::find(std::string_view wanted) const {
   const Token* found = nullptr;
   if (kind != Kind::object) return found;
   each([&](const Token& member) {
-    if (is_same_name(member.name(), wanted)) found = &member;
+    if (is_same_text(member.name(), wanted)) found = &member;
   });
   return found;
 }

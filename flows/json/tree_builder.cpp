@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <sluice/flows/json/name_comparison.hpp>
+#include <sluice/flows/base/short_text.hpp>
 #include <sluice/flows/json/token_list.hpp>
 #include <sluice/flows/json/tree_builder.hpp>
 #include <sluice/flows/json/value_pool.hpp>
@@ -46,7 +46,7 @@ void Projection::keep(std::span<const std::string> names) {
 
 const Projection* Projection::member(std::string_view name) const {
   for (const Projection& member : members_) {
-    if (is_same_name(member.name_, name)) return &member;
+    if (is_same_text(member.name_, name)) return &member;
   }
   return nullptr;
 }

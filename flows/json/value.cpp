@@ -7,7 +7,7 @@
 
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/base/java_text.hpp>
-#include <sluice/flows/json/name_comparison.hpp>
+#include <sluice/flows/base/short_text.hpp>
 #include <sluice/flows/json/value.hpp>
 
 namespace sluice::json {
@@ -60,7 +60,7 @@ const Value* Object::find(std::string_view name) const {
     return slot == 0 ? nullptr : &members_[slot - 1].value;
   }
   for (const Member& member : members_) {
-    if (is_same_name(member.name, name)) return &member.value;
+    if (is_same_text(member.name, name)) return &member.value;
   }
   return nullptr;
 }
