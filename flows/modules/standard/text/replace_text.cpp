@@ -134,7 +134,10 @@ class ReplaceText final : public Plain {
 
   std::optional<Content> with_regex(const FlowFile& flowfile, Step& step) const {
     std::optional<Regex> room;
-    Matcher matcher(pattern_->for_flowfile(flowfile, room));
+    const Regex& regex = pattern_->for_flowfile(flowfile, room);
+    // An empty attribute can change what a parenthesis means, as in `(${name}?:a)`.
+    const bool lacks_groups = room && regex.groups().size() < replacement_->last_group();
+    Matcher matcher(regex);
     return edited(flowfile, step, [&](const Line& line, TextSink& out) {
       std::string_view text = line.whole;
       matcher.reset(text);
@@ -145,6 +148,8 @@ class ReplaceText final : public Plain {
         matcher.reset(text = codecs::without_bom(text));
         is_found = matcher.find();
       }
+      if (is_found && lacks_groups)
+        throw Error("{} has too few groups for this flowfile: check the attributes in it", search_value);
       std::size_t copied = 0;
       for (bool more = is_found; more; more = matcher.find()) {
         out.write(text.substr(copied, matcher.begin() - copied));

@@ -61,6 +61,12 @@ void Replacement::add_plain(std::string_view text, std::size_t group_count) {
   }
 }
 
+std::size_t Replacement::last_group() const {
+  std::size_t last = group_names_.empty() ? 0 : group_names_.size() - 1;
+  for (const Part& part : parts_) last = std::max(last, part.group.value_or(0));
+  return last;
+}
+
 void Replacement::write(const Matcher& match, const FlowFile& flowfile, TextSink& out) const {
   for (const Part& part : parts_) {
     out.write(part.text);

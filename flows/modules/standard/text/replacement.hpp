@@ -20,6 +20,9 @@ class Replacement {
  public:
   Replacement(const Expression& source, std::size_t group_count);
 
+  /// The highest number of a group that write() may read.
+  std::size_t last_group() const;
+
   void write(const Matcher& match, const FlowFile& flowfile, TextSink& out) const;
 
  private:

@@ -28,7 +28,7 @@ class SearchPattern {
     return room.emplace(cache_.get(pattern_for(&flowfile, *pattern)));
   }
 
-  /// The same for every flowfile.
+  /// When no `${...}` in it is empty.
   std::size_t group_count() const { return sample_.groups().size(); }
 
  private:
