@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <string_view>
 #include <unordered_map>
 #include <unordered_set>
@@ -103,11 +104,30 @@ class Flattener {
   std::unordered_set<std::string_view> settled_;               ///< names for which older layers do not matter
 };
 
+/// The same object as last time, if that was recently and it is still in use.
+std::shared_ptr<const AttributeLayer> flattened(const std::shared_ptr<const AttributeLayer>& top) {
+  struct Result {
+    std::weak_ptr<const AttributeLayer> top;
+    std::weak_ptr<const AttributeLayer> flat;
+  };
+  thread_local std::array<Result, 16> recent;
+  thread_local std::size_t next = 0;
+  for (const Result& result : recent) {
+    if (result.top.owner_before(top) || top.owner_before(result.top)) continue;
+    if (std::shared_ptr<const AttributeLayer> flat = result.flat.lock()) return flat;
+  }
+  std::shared_ptr<const AttributeLayer> flat = Flattener(*top).take();
+  recent[next++ % recent.size()] = {top, flat};
+  return flat;
+}
+
 }  // namespace
 
 std::shared_ptr<const AttributeLayer> AttributeLayer::stack(std::shared_ptr<const AttributeLayer> below,
                                                             AttributeChanges changes,
                                                             std::shared_ptr<const AttributeColumns> columns) {
+  // Each of thousands of siblings may get a layer of its own, and must not get a copy of all their cells with it.
+  if (!columns && below && below->column_rows > 0 && below->depth >= max_depth) below = flattened(below);
   std::shared_ptr<const AttributeLayer> layer = make_layer(std::move(below), std::move(changes), std::move(columns));
   if (layer->depth > max_depth || layer->flowfile_bytes > max_attribute_bytes) layer = Flattener(*layer).take();
   if (layer->flowfile_bytes > max_attribute_bytes) refuse_large_attributes();

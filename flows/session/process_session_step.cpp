@@ -115,7 +115,8 @@ Relationship ProcessSession::await(FlowFile copy, Relationship relationship, Dur
   if (depth > max_wait_depth)
     throw Error("waits for descendants may nest at most {} deep: is this one in a loop?", max_wait_depth);
   // Siblings get neighbouring ids, so that the records of their waits lie together.
-  const Uuid id{copy.traits_->seed.high, copy.traits_->seed.low + copy.row_.serial};
+  Uuid id{copy.traits_->seed.high, copy.traits_->seed.low + copy.row_.serial};
+  if (has_wait_mark(id)) id.high = ~id.high;  // by chance, and it would name a member that does not exist
   call_.descendant_wait = {.id = wait_id(id, context_.member, depth), .timeout = timeout};
   auto traits = std::make_shared<Traits>(*copy.traits_);
   unite(traits->awaited_by, {call_.descendant_wait.id});

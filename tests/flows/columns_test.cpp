@@ -8,6 +8,7 @@
 
 #include <sluice/flows/model/attribute_columns.hpp>
 #include <sluice/flows/model/content_window.hpp>
+#include <sluice/flows/model/wait_id.hpp>
 #include <sluice/flows/session/output_buffer.hpp>
 
 #include "tests/support/turns.hpp"
@@ -78,6 +79,42 @@ TEST(Columns, AFewFlowfilesDoNotKeepTheCellsOfThousands) {
   EXPECT_FALSE(compact.is_sparse());
   EXPECT_LT(compact.memory_bytes(), few.memory_bytes() / 10);
   EXPECT_EQ(compact.flowfiles().back().get("number").view, "4007");
+}
+
+TEST(Columns, AreNotCopiedForEachFlowfileThatOutgrowsTheDeepestStack) {
+  Batch batch = changed(numbered(100), set_number);
+  for (std::uint32_t depth = 2; depth <= AttributeLayer::max_depth; ++depth) {
+    batch = changed(batch, [&](FlowFile& it) {
+      it.set("depth", std::to_string(depth));
+      return true;
+    });
+  }
+  std::vector<FlowFile> apart;
+  for (FlowFile& flowfile : batch.flowfiles()) {
+    const std::string number = std::to_string(flowfile.row().serial);
+    flowfile.set("own", number);
+    flowfile.remove("same");
+    apart.emplace_back(flowfile.traits(), flowfile.row());
+    EXPECT_EQ(
+        apart.back().attributes(),
+        (AttributeMap{{"depth", std::to_string(AttributeLayer::max_depth)}, {"number", number}, {"own", number}}));
+    const std::shared_ptr<const AttributeLayer> layer = apart.back().traits()->attributes;
+    EXPECT_EQ(layer->columns, nullptr);
+    EXPECT_EQ(layer->below, apart.front().traits()->attributes->below);
+  }
+}
+
+TEST(WaitIds, NameNoMemberOutsideAClusterWhateverTheSeed) {
+  const FlowFile flowfile(std::make_shared<Traits>(Traits{.seed = {0xffff'ff12'3456'789aU, 1}}), {});
+  const std::vector<std::string> relationships{"success"};
+  SystemEnvironment environment;
+  testing::TextWriter writer;
+  spdlog::logger logger("test");
+  session::ProcessSession step({"p", relationships, environment, writer, nullptr, logger});
+  step.run([&] { step.await(flowfile, {0}, {}); });
+  const Uuid wait = step.finish().sent.at(0).groups().at(0).traits->awaited_by->at(0);
+  EXPECT_EQ(home_of_wait(wait), 0U);
+  EXPECT_EQ(depth_of_wait(wait), 1U);
 }
 
 TEST(Columns, TheLimitOnAttributesFailsOnlyTheFlowfileThatPassesIt) {
