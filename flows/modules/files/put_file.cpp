@@ -62,6 +62,8 @@ class PutFile final : public StubbableSink {
     UnfinishedFiles::OfOneRun written;
     std::size_t count = 0;
     try {
+      // process() may evaluate the properties again, and so one that counts, with nextInt(), is left to it.
+      const OrderedEffectScope ahead_of_turn(true);
       os::SyncGroup unsynced(step.environment().files(), upcoming.size());
       write_ahead(upcoming, step, unsynced, written, count);
       unsynced.sync();

@@ -82,6 +82,15 @@ TEST_F(PutFileTest, SyncsABatchBeforeItNamesAnyFileAndSettlesConflictsInOrder) {
   EXPECT_EQ(tree("out"), (Tree{{"a", "first"}, {"b", "b"}, {"c", "old"}}));
 }
 
+TEST_F(PutFileTest, CountsOnceForEachFileOfABatch) {
+  start_with("", "#{root}/out/${nextInt():mod(2)}");
+  engine->send("put", {{{{"filename", "a"}}, "a"}, {{{"filename", "b"}}, "b"}, {{{"filename", "c"}}, "c"}});
+  engine->send("put", {{{{"filename", "d"}}, "d"}});
+  ASSERT_TRUE(engine->settle(1min));
+  EXPECT_EQ(tree("out/0").size(), 2U);
+  EXPECT_EQ(tree("out/1").size(), 2U);
+}
+
 TEST_F(PutFileTest, LeavesNothingOfABatchThatAnOutageCutsShort) {
   fs::create_directory(scratch / "out");
   start_with(replace);
