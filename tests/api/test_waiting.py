@@ -107,6 +107,20 @@ class Waiting(FlowTest):
         self.await_passages("notify", 2)
         eventually(lambda: sum(self.get("listSignals")["signals"][0]["counters"].values()) == 3)
 
+    def test_setting_one_of_many_signals_reports_what_is_left(self):
+        self.start({
+            "processors": {"read": READ,
+                           "split": {"type": "SplitText", "terminate": ["original"],
+                                     "properties": {"Line Split Count": 1}},
+                           "wait": {"type": "Wait", "terminate": ["success"],
+                                    "properties": {"Release Signal Identifier": "line-${fragment.index}"}}},
+            "connections": links("read success split", "split splits wait")})
+        self.drop("a.txt", "line\n" * 200)
+        eventually(lambda: self.get("getStatus")["parked"]["count"] == 200)
+        self.stop()
+        self.assertEqual(self.sluice("signals", "set", "line-7", "1"),
+                         'Set the total of "line-7" to 1, which released 1 flowfile.\n')
+
     def replay_file(self, processor, name):
         def event():
             events = self.get("searchEvents", processor=processor)["events"]

@@ -114,7 +114,8 @@ command::ExitCode set_signal_command(const Request& request) {
   const bool is_new = !reader.read(name, 0);
   const admin::RepairResult released =
       opened.repair([&](admin::Repairs& repairs) { return repairs.set_signal(name, counter, value); });
-  const admin::SignalState after = reader.read(name, 1).value_or(admin::SignalState{name});
+  // A reader keeps what it has seen of the index, so the first would miss the change.
+  const admin::SignalState after = admin::SignalReader(opened.flow).read(name, 1).value_or(admin::SignalState{name});
   const std::string what = counter.empty() ? "the total" : "the counter " + quote(counter);
 
   if (request.json) {
