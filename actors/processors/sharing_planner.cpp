@@ -43,6 +43,11 @@ void SharingPlanner::note_run(const RunCost& cost) {
   if (cost.flowfiles > 0) last_ = cost;
 }
 
+void SharingPlanner::close_writers() {
+  writers_.clear();
+  has_writers_ = false;
+}
+
 Duration SharingPlanner::time_for(std::size_t flowfiles) const {
   return last_.time * static_cast<Duration::rep>(flowfiles) / static_cast<Duration::rep>(last_.flowfiles);
 }
@@ -73,7 +78,7 @@ SharingPlan SharingPlanner::plan(std::size_t flowfiles, const session::StepConte
   if (!is_worthwhile && writers_.empty()) return {};
   // Each writer keeps a file from being freed, and WriteThrottle knows only of the task's own.
   if (runtime_.store.budget().is_tight()) {
-    writers_.clear();
+    close_writers();
     return {};
   }
   if (!is_worthwhile) return {};
@@ -86,6 +91,7 @@ SharingPlan SharingPlanner::plan(std::size_t flowfiles, const session::StepConte
 
   const std::size_t helpers = std::min(runtime_.actors.threads(), plan.flowfiles / plan.chunk) - 1;
   while (writers_.size() < helpers) writers_.push_back(runtime_.store.content_writer());
+  has_writers_ = true;
   for (const auto& writer : std::span(writers_).first(helpers)) {
     writer->begin_output();
     plan.helpers.push_back(make_context(*writer));

@@ -3,6 +3,7 @@
 // Decides from a processor's last run whether the next one is worth sharing with idle threads, and how much of it: see
 // shared_run.hpp. It offers only as many flowfiles as should fit into one run, since work past that would be dropped.
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <vector>
@@ -31,6 +32,10 @@ class SharingPlanner {
   /// Whether a run on that many flowfiles should be over before another thread could wake.
   bool is_brief(std::size_t flowfiles) const;
 
+  /// Each helper's writer keeps the file that it is filling from being freed. Any thread may ask whether there are any.
+  bool has_writers() const { return has_writers_; }
+  void close_writers();
+
  private:
   Duration time_for(std::size_t flowfiles) const;
   std::size_t flowfiles_that_fit(const session::StepContext& context) const;
@@ -39,6 +44,7 @@ class SharingPlanner {
   const bool is_stateless_step_;
   RunCost last_;
   std::vector<std::unique_ptr<store::ContentAppender>> writers_;  ///< of the helpers
+  std::atomic<bool> has_writers_ = false;
 };
 
 }  // namespace sluice::processors

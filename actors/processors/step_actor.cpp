@@ -89,6 +89,7 @@ void StepActor::rebind(std::size_t node) {
 
 void StepActor::on(host::Stalled) {
   driver_->refund_credit();
+  sharing_.close_writers();  // there may be no next run until their files are freed
   disk_.on(host::Stalled{});
 }
 

@@ -58,7 +58,9 @@ class StepActor final : public ProcessorActor {
   void describe(ProcessorStatistics& statistics) override;
   void rebind(std::size_t node) override;
   bool has_abandoned_tasks() const override { return !abandoned_.empty(); }
-  bool wants_stalls() const override { return driver_->withholds_credit() || disk_.is_waiting(); }
+  bool wants_stalls() const override {
+    return driver_->withholds_credit() || disk_.is_waiting() || sharing_.has_writers();
+  }
   void note_freed() const override { disk_.note_freed(); }
 
   using ProcessorActor::on;

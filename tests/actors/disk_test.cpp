@@ -96,6 +96,17 @@ TEST(DiskUse, FollowsASmallSurvivorWithinSecondsAndHistoryGoesOnTime) {
   EXPECT_THAT(run.contents("hold.success"), ElementsAre(fmt::format("{:0999}", 2000)));
 }
 
+TEST(DiskUse, ThreadsThatHelpedWithARunKeepNoFileOnceTheFlowIsIdle) {
+  SimulatedFlow run(R"({"processors": {"split": {"type": "SplitText", "properties": {"Line Split Count": 1}},
+    "edit": {"type": "ReplaceText", "properties": {"Search Value": "0", "Replacement Value": "x"}}},
+    "connections": [{"from": "split", "on": "splits", "to": "edit"}]})");
+  run.simulation.share_runs();
+  run.feed("split", {}, numbered_lines(100, 999));
+  run.simulation.advance(11s);
+  EXPECT_THAT(run.passed["edit.success"], SizeIs(100));
+  EXPECT_LT(bytes_under(run.directory / "data/content"), 10'000U);
+}
+
 TEST(Damage, AFlowStartsWithAllButADamagedRecordAndItsCountsAreRight) {
   SimulatedFlow run(R"({"processors": {"hold": {"type": "Funnel", "disabled": true}}})");
   for (const char* name : {"first", "the-unlucky-one", "last"}) run.feed("hold", {{"filename", name}}, name);
