@@ -144,11 +144,12 @@ bool Committer::is_full() const { return queued_bytes_ + open_.group.memory_byte
 
 void Committer::begin_commit() {
   open_.group.seal();
-  if (writing_.empty() && context_.environment.now() - last_awaited_at_ >= longest_awaited_gap) awaited_in_a_row_ = 0;
+  // On a busy machine a stream has a longer gap now and then, and one such gap does not end it.
+  if (writing_.empty() && context_.environment.now() - last_awaited_at_ >= longest_awaited_gap) awaited_in_a_row_ /= 2;
   open_.is_awaited = open_.is_due && !open_.waiting.empty();
   if (open_.is_awaited) {
     open_.group.set_awaited();
-    ++awaited_in_a_row_;
+    awaited_in_a_row_ = std::min(awaited_in_a_row_ + 1, 4 * least_awaited_in_a_row);
   }
   record_events();
   if (!writing_.empty()) queued_bytes_ = open_.group.memory_bytes();

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cerrno>
 
 #include <sluice/flows/base/encoding.hpp>
@@ -109,8 +110,9 @@ bool RedoLog::copy(const std::vector<UnsyncedFile>& files) {
 
 bool RedoLog::secure(const std::vector<UnsyncedFile>& files, bool is_awaited) {
   // The first commit after a start is never in a row, and so empties the log. That is why its keys can count from zero.
-  awaited_in_a_row_ = is_awaited ? awaited_in_a_row_ + 1 : 0;
-  if (awaited_in_a_row_ >= least_awaited_in_a_row && copy(files)) return false;
+  // A single commit that no one waits for does not end a long row.
+  awaited_in_a_row_ = is_awaited ? std::min(awaited_in_a_row_ + 1, 4 * least_awaited_in_a_row) : awaited_in_a_row_ / 2;
+  if (is_awaited && awaited_in_a_row_ >= least_awaited_in_a_row && copy(files)) return false;
 
   std::vector<std::function<void()>> syncs;
   for (const UnsyncedFile& file : files) {
