@@ -80,8 +80,10 @@ AttributeValue FlowFile::get(AttributeKey key) const {
       if (cell.state != State::unset) return {AttributeValue::Kind::text, cell.text, 0, true};
     }
     if (const auto* entry = layer->changes.find(key)) {
+      // Returned in place: a copy is loaded in vectors just after it was stored in words, which stalls.
+      if (!is_own) return value_of(layer->changes, *entry);
       AttributeValue value = value_of(layer->changes, *entry);
-      value.is_own = value.is_own || is_own;
+      value.is_own = true;
       return value;
     }
   }
