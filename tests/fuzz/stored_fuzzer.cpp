@@ -7,8 +7,8 @@
 
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/sdk/merging/bin_store.hpp>
-#include <sluice/flows/waiting/signals/stored_signal.hpp>
-#include <sluice/flows/waiting/signals/waiter_page.hpp>
+#include <sluice/flows/waiting/signals/parked_waiter.hpp>
+#include <sluice/flows/waiting/signals/signal_counts.hpp>
 #include <sluice/storage/metadata/content_references.hpp>
 #include <sluice/storage/provenance/block.hpp>
 

@@ -56,7 +56,8 @@ class DescendantTracker {
   /// Whether nothing is being counted.
   bool is_empty() const;
 
-  // These record what one transaction did, in any order. A `sign` is 1 or -1.
+  // These record what one transaction did, in any order. A `sign` is 1 or -1. begin() also takes a result of
+  // join_siblings().
   void begin(const std::string& processor, const std::vector<std::string>& ignored_failures,
              const session::DescendantWait& wait, TimePoint now);
   void move(const QueueName& queue, const Batch& batch, int sign);
@@ -92,7 +93,6 @@ class DescendantTracker {
  private:
   CountChanges take_local_changes(Effects& effects);
   void apply_split_change(const Uuid& id, const FragmentCounts& change, Effects& effects);
-  void release(const Uuid& id, const Descendants& descendants, Effects& effects);
 
   Table& table_;
   Paths paths_;

@@ -1,4 +1,4 @@
-// The changes to a SignalTable that no flowfile makes: expiry, repairs, and moves to another node.
+// The changes to a SignalTable that no flowfile makes: expiry, changes by hand, and moves to another node.
 
 #include <algorithm>
 #include <utility>
