@@ -115,8 +115,9 @@ BackupResult back_up(const std::string& data_directory, const std::string& targe
       copy_records(from.database(), fs::path(draft) / repositories.metadata, files, done);
   // The marker is read after the records, so its format is never older than theirs.
   metadata::write_small_file(files, draft, store::marker_name, store::read_marker(files, data_directory));
-  copy_provenance(from, draft, files, done);
+  // Content comes first, since opening the copy for provenance writes its redo log into the files that are there.
   copy_content(from, needed, draft, files, done);
+  copy_provenance(from, draft, files, done);
   if (add) add(draft);
 
   files.remove(fs::path(draft) / store::DirectoryLock::file_name);

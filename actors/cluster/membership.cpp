@@ -62,7 +62,7 @@ void Membership::join(store::Store& store, const std::string& directory_identity
   set_view(std::move(joined.view));
 }
 
-void Membership::reconcile(const runtime::Runtime& runtime, const std::function<bool(const std::string&)>& is_running) {
+void Membership::reconcile(runtime::Runtime& runtime, const std::function<bool(const std::string&)>& is_running) {
   store::Store& store = runtime.store;
   const std::shared_ptr<const ClusterView> now = view();
   const auto pass_signals = [&](store::MembershipRecord& membership) {
@@ -101,7 +101,8 @@ void Membership::reconcile(const runtime::Runtime& runtime, const std::function<
   }
   if (!drains) return;
   // Others go on sending here what needs the cache, until it is known who has it.
-  drain_store(editor, membership.drain_target, current_owner(now->cache_owner, *now) == self_);
+  drain_store(editor, membership.drain_target,
+              current_owner(now->cache_owner, *now) == self_ ? &runtime.shared_state : nullptr);
   if (!store::read_totals(store).empty() || !members_with_unconfirmed(store).empty()) return;
   membership.has_left = true;
   commit(store, membership);

@@ -36,7 +36,7 @@ class Membership final : public ClusterNode, public runtime::ClusterRole {
 
   /// Brings the store in line with the view and with what was asked for. `is_running` tells of a processor whether it
   /// has an actor just now.
-  void reconcile(const runtime::Runtime& runtime, const std::function<bool(const std::string&)>& is_running);
+  void reconcile(runtime::Runtime& runtime, const std::function<bool(const std::string&)>& is_running);
 
   /// Messages reach the actors only between these two.
   void attach(const TransferAddresses& actors);

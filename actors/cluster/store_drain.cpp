@@ -2,7 +2,6 @@
 #include <sluice/actors/cluster/store_drain.hpp>
 #include <sluice/flows/sdk/counters.hpp>
 #include <sluice/flows/sdk/stored_bins.hpp>
-#include <sluice/storage/store/shared_state.hpp>
 
 namespace sluice::cluster {
 namespace {
@@ -18,9 +17,9 @@ class StoreDrain {
       : editor_(editor), flow_(editor.store(), {}, std::set<std::string>()), drain_target_(drain_target) {}
 
   /// Counts go ahead of the flowfiles that they count, and the cache ahead of those that will ask it.
-  void run(bool has_cache) {
+  void run(store::SharedState* cache) {
     send_descendant_counts();
-    if (has_cache) send_cache();
+    if (cache != nullptr) send_cache(*cache);
     send_holds();
     for (auto& [name, queue] : editor_.queues().all()) {
       if (name.kind == Kind::parked) send_bins(queue);
@@ -67,8 +66,7 @@ class StoreDrain {
     } while (commit());
   }
 
-  void send_cache() {
-    store::SharedState state(editor_.store());
+  void send_cache(store::SharedState& state) {
     std::string position;
     do {
       transactions::message::Cache cache;
@@ -159,8 +157,8 @@ class StoreDrain {
 
 }  // namespace
 
-void drain_store(admin::StoreEditor& editor, MemberId drain_target, bool has_cache) {
-  StoreDrain(editor, drain_target).run(has_cache);
+void drain_store(admin::StoreEditor& editor, MemberId drain_target, store::SharedState* cache) {
+  StoreDrain(editor, drain_target).run(cache);
 }
 
 }  // namespace sluice::cluster

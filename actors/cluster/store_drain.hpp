@@ -3,12 +3,14 @@
 // The step of `sluice cluster drain` that empties a node's store.
 
 #include <sluice/actors/admin/store_editor.hpp>
+#include <sluice/storage/store/shared_state.hpp>
 
 namespace sluice::cluster {
 
 /// Puts all that the store holds into the outbox for the drain target, a bounded amount at a time. It leaves only what
 /// a processor here must finish: a job that is under way, and a bin that is being merged. It may be interrupted and
-/// repeated.
-void drain_store(admin::StoreEditor& editor, MemberId drain_target, bool has_cache);
+/// repeated. `cache` is the engine's shared state, which may have only one writer, or null if this node does not own
+/// it.
+void drain_store(admin::StoreEditor& editor, MemberId drain_target, store::SharedState* cache);
 
 }  // namespace sluice::cluster

@@ -149,6 +149,10 @@ class OldDirectory:
             self.assertIn("is from a newer version of Sluice (format 2", refusal.stderr)
 
 
+class FromTheFirstRelease(OldDirectory, unittest.TestCase):
+    version = "0.3.0"
+
+
 class InOneDirectory(OldDirectory, unittest.TestCase):
     version = "0.4.0"
 
