@@ -112,6 +112,10 @@ struct EngineOptions {
   /// Called for each batch that a processor sends to a relationship, in the order of the commits but before they are
   /// synced. The calls come one at a time, on the engine's threads. It must not call the engine.
   std::function<void(const Passage&)> observer;
+
+  /// A sink that cannot connect to its server fails the flowfile, even where the flow would have it wait for the
+  /// server. `sluice test` sets it, since a test does not wait for an outage to end.
+  bool fails_if_unreachable = false;
 };
 
 /// All methods may be called from any thread that is not one of the actor system's. In a simulation, call them only

@@ -207,11 +207,15 @@ class Lease::Run {
   }
 
   /// Deals with the first of the siblings or more, or sets `driver_run_.must_end`.
-  void process(const Siblings& input) {
+  void process(Siblings input) {
     store::Cursor& cursor = current_->cursor;
     if (options_.isolates_first) return defer(input.part(0, 1), {});
-    if (options_.smallest > 0 && !lease_.job_ && cursor.position.empty() && input[0].size() < options_.smallest) {
-      return defer(input.part(0, 1), pause_of_smaller_flowfiles);
+    if (options_.smallest > 0 && !lease_.job_ && cursor.position.empty()) {
+      const std::uint64_t head_size = input.traits->head.size();
+      const auto is_small = [&](const Row& row) { return head_size + row.length < options_.smallest; };
+      const std::span<const Row> rows = input.rows();
+      input.count = static_cast<std::size_t>(std::ranges::find_if(rows, is_small) - rows.begin());
+      if (input.count == 0) return defer(input.part(0, 1), pause_of_smaller_flowfiles);
     }
     // What a job has sent in earlier runs cannot be taken back.
     const bool may_retry = entry_->retries < options_.retry.attempts && cursor.position.empty();

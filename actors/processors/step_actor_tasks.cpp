@@ -52,7 +52,7 @@ Lease::RunOptions StepActor::options_for(const Task& task, const Input& input, c
       .context = context_with(*task.content),
       .limit = flowfile_limit(input),
       .is_last = std::ranges::all_of(inputs_, [](const Input& other) { return other.leases.empty(); }),
-      .fails_if_unreachable = routes_failure_,
+      .fails_if_unreachable = routes_failure_ || runtime_.fails_if_unreachable,
       .isolates_first = disk_.is_set_aside(lease)};
   options.sharing =
       sharing_.plan(std::min(lease.flowfiles_left(), options.limit), options.context, std::ref(context_with));

@@ -42,6 +42,7 @@ struct Runtime {
   const Flow& flow;
   const store::Topology& topology;
   const Sources sources;
+  const bool fails_if_unreachable;  ///< see EngineOptions
   Environment& environment;
   metrics::BulletinLog& bulletin_log;
   store::Store& store;

@@ -10,8 +10,4 @@ namespace sluice::flowtest {
 /// If the node is a sink, replaces its processor by a stub that changes nothing outside `directory`, and returns true.
 bool replace_by_stub(Node& node, const TestDirectory& directory);
 
-/// If the node is a sink, makes it fail a flowfile when it cannot connect to its server, even where the flow would have
-/// it wait for the server. A test does not wait for an outage to end.
-void fail_if_unreachable(Node& node);
-
 }  // namespace sluice::flowtest

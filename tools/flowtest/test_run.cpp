@@ -117,11 +117,7 @@ Lines isolate(Flow& flow, const FlowTest& test, const TestDirectory& directory) 
   Lines stubs;
   for (Node& node : flow.nodes) {
     const bool is_live = test.all_live || std::ranges::find(test.live, node.name) != test.live.end();
-    if (is_live) {
-      fail_if_unreachable(node);
-    } else if (replace_by_stub(node, directory)) {
-      stubs.push_back(quote(node.name));
-    }
+    if (!is_live && replace_by_stub(node, directory)) stubs.push_back(quote(node.name));
   }
   return stubs;
 }
@@ -211,7 +207,8 @@ Lines run(const FlowTest& test, const Catalog& catalog, const std::shared_ptr<sp
                                            .sources = Sources::off,
                                            .logger = logger,
                                            .simulation = &simulation,
-                                           .observer = [&](const Passage& passage) { recording.add(passage); }});
+                                           .observer = [&](const Passage& passage) { recording.add(passage); },
+                                           .fails_if_unreachable = true});
   try {
     play(test, engine, simulation);
     for (const ParkedFlowFile& parked : engine.parked()) {

@@ -7,12 +7,17 @@
 namespace sluice::processors {
 namespace {
 
+/// Sends a flowfile to `failure` if the sink cannot reach its destination, which is otherwise an outage.
 class FailingIfUnreachable final : public Plain {
  public:
   explicit FailingIfUnreachable(const Sink& sink) : sink_(sink) {}
 
   Relationship process(FlowFile& flowfile, Step& step) const override {
-    return process_or_fail_if_unreachable(sink_, flowfile, step);
+    try {
+      return sink_.process(flowfile, step);
+    } catch (const Unreachable& error) {
+      return step.fail(error.what());
+    }
   }
 
  private:
@@ -20,14 +25,6 @@ class FailingIfUnreachable final : public Plain {
 };
 
 }  // namespace
-
-Relationship process_or_fail_if_unreachable(const Sink& sink, FlowFile& flowfile, Step& step) {
-  try {
-    return sink.process(flowfile, step);
-  } catch (const Unreachable& error) {
-    return step.fail(error.what());
-  }
-}
 
 SinkDriver::SinkDriver(const Sink& sink, std::function<void()> request_tending)
     : PlainDriver(sink),

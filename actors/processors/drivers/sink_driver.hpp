@@ -6,10 +6,6 @@
 
 namespace sluice::processors {
 
-/// Calls the sink, and sends the flowfile to `failure` if it cannot reach its destination, which is otherwise an
-/// outage.
-Relationship process_or_fail_if_unreachable(const Sink& sink, FlowFile& flowfile, Step& step);
-
 class SinkDriver final : public PlainDriver {
  public:
   /// See make_driver() for `request_tending`.

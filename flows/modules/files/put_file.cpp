@@ -310,7 +310,9 @@ Spec put_file_spec() {
       .details =
           "The content is written and synced under the name `.sluice-put-` and the flowfile's uuid, and then renamed, "
           "so readers never see half a file and a failed replacement leaves the old one. A file that is already there "
-          "with the same content counts as written, since a crash can make a flowfile come twice.\n\n"
+          "with the same content counts as written, since a crash can make a flowfile come twice. "
+          "Up to 1,000 files are synced together. A crash leaves their hidden files until those flowfiles come "
+          "again.\n\n"
           "Files stay inside the directory: a `filename` with a slash fails, so do a `..` that an attribute puts into "
           "`Directory` and a link there that leads out, and a link under the file's name is never followed. While the "
           "destination is full, broken or unmounted, flowfiles wait in their queue. A time, permissions, owner or "
