@@ -147,6 +147,8 @@ void StepActor::work() {
 }
 
 Load StepActor::room_for(const Input& input) {
+  // In a cycle the throttle decides by what is queued, and the queues know nothing yet of runs that are not accepted.
+  if (input.in_cycle && !is_all_accepted() && runtime_.store.budget().is_tight()) return {};
   return disk_.limit(room_in_outputs(input.in_cycle), *input.queue, input.in_cycle);
 }
 

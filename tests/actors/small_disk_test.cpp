@@ -27,7 +27,7 @@ std::string writer_of(std::string_view kilobytes, std::string_view more = "") {
 
 class OnASmallDisk : public ::testing::Test {
  protected:
-  OnASmallDisk() { run.environment = &disk; }
+  explicit OnASmallDisk(std::uint64_t seed = 1) : run({}, seed) { run.environment = &disk; }
   ~OnASmallDisk() override { run.stop(); }
 
   void send(std::string_view processor, const std::vector<std::string>& sizes) {
@@ -54,7 +54,7 @@ class OnASmallDisk : public ::testing::Test {
                          writer_of("500"), writer_of("1000"), writer_of("3000", more_of_last)));
   }
 
-  SimulatedFlow run{{}, 1};
+  SimulatedFlow run;
   SmallDisk disk{run.simulation.environment(), run.directory / "data", disk_bytes};
 };
 
@@ -84,7 +84,14 @@ TEST_F(OnASmallDisk, WritersLeaveRoomForOneThatIsStoppedThroughRestartsAndSayWhy
   EXPECT_THAT(troubles_of(0), IsEmpty());
 }
 
-TEST_F(OnASmallDisk, FlowFilesThatGrowWithEachLapOfACycleGetOut) {
+class InAnyOrderOnASmallDisk : public OnASmallDisk, public ::testing::WithParamInterface<std::uint64_t> {
+ protected:
+  InAnyOrderOnASmallDisk() : OnASmallDisk(GetParam()) {}
+};
+
+INSTANTIATE_TEST_SUITE_P(Seeds, InAnyOrderOnASmallDisk, ::testing::Range<std::uint64_t>(1, 9));
+
+TEST_P(InAnyOrderOnASmallDisk, FlowFilesThatGrowWithEachLapOfACycleGetOut) {
   run.load(fmt::format(R"({{"processors": {{"grow": {},
     "again": {{"type": "RouteOnAttribute", "properties": {{"small": "${{fileSize:lt(1000000)}}"}}}}}}, "connections": [
     {{"from": "grow", "on": "success", "to": "again"}}, {{"from": "again", "on": "small", "to": "grow"}}]}})",
