@@ -31,6 +31,7 @@ class Case:
     others: tuple[str, ...] = ()  # relationships to terminate that the type has only with these properties
     before: str | None = None  # the type that prepares its flowfiles, as a key of PREPARING
     share: float = 1  # of the flowfiles, where each costs a file, a request or a process
+    cuts_large: bool = False  # a large file becomes one flowfile or more
     only_attributes: bool = False  # reads or sets attributes, and touches neither content nor the disk
     note: str = ""
 
@@ -136,7 +137,7 @@ CASES = {
     "SplitText": Case({"Line Split Count": 1}, _ORIGINAL),
     "SplitXml": Case({}, _ORIGINAL, Input.XML, large={"Split Depth": 2}),
     "TailFile": Case({"Tailing mode": "Multiple files", "Base directory": "#{in}", "File(s) to Tail": r".*\.txt"},
-                     input=Input.FILES, share=_FILES),
+                     input=Input.FILES, share=_FILES, cuts_large=True),
     "UnpackContent": Case({"Packaging Format": "flowfile-stream-v3"}, before="MergeContent"),
     "UpdateAttribute": Case({"name": "${id:toUpper()}", "total": "${amount:plus(1)}"}, only_attributes=True),
     "UpdateCounter": Case({"Counter Name": "amount", "Delta": "${amount}"}, only_attributes=True),

@@ -90,6 +90,8 @@ class _Trial:
                 figures, ended = outcome.figures, outcome.ended
         passed = sum(number for end, number in ended.items()
                      if end.startswith("timed") and end.partition(".")[2] in self.case.counted)
+        if self.is_large and self.case.cuts_large:
+            passed = min(passed, 1)
         expect({self.kind: passed}, {self.kind: count * self.case.each})
         return figures
 
