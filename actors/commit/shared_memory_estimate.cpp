@@ -9,7 +9,8 @@ namespace sluice::commit {
 bool SharedMemoryEstimate::count(const void* object, std::size_t bytes, int sign) {
   const auto [entry, is_new] = shared_.try_emplace(object, Shared{0, bytes});
   if (is_new) bytes_ += bytes;
-  if ((entry->second.users += sign) > 0) return is_new;
+  entry->second.users += sign;
+  if (entry->second.users > 0) return is_new;
   bytes_ -= entry->second.bytes;
   shared_.erase(entry);
   return true;

@@ -35,6 +35,7 @@ void copy_ends(const char* from, std::size_t size, char* to) {
 
 }  // namespace short_text
 
+// NOLINTBEGIN(bugprone-suspicious-stringview-data-usage): the size goes along
 [[gnu::always_inline]] inline bool is_same_text(std::string_view one, std::string_view other) {
   const std::size_t size = one.size();
   if (size != other.size()) return false;
@@ -60,5 +61,6 @@ void copy_ends(const char* from, std::size_t size, char* to) {
   }
   return to + size;
 }
+// NOLINTEND(bugprone-suspicious-stringview-data-usage)
 
 }  // namespace sluice

@@ -72,7 +72,8 @@ inline const char* read_number(const char* at, const char* end) {
   at = at != end && *at == '0' ? at + 1 : read_digits(at, end);
   if (at != nullptr && at != end && *at == '.') at = read_digits(at + 1, end);
   if (at == nullptr || at == end || (*at != 'e' && *at != 'E')) return at;
-  if (++at != end && (*at == '+' || *at == '-')) ++at;
+  ++at;
+  if (at != end && (*at == '+' || *at == '-')) ++at;
   const char* after = read_digits(at, end);
   return after != nullptr && after - at <= max_exponent_digits ? after : nullptr;
 }

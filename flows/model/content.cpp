@@ -22,7 +22,7 @@ void Content::append(Slice slice) {
 }
 
 void Content::append(const Content& other) {
-  const Content copy = other;  // it may be this one
+  const Content copy = other;  // NOLINT(performance-unnecessary-copy-initialization): it may be this one
   for (const Slice& slice : copy.slices()) append(slice);
 }
 

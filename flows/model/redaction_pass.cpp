@@ -79,6 +79,7 @@ RedactionPass::RedactionPass(const Redactor& redactor, SearchedColumns& searched
 const std::shared_ptr<const Traits>& RedactionPass::traits(const std::shared_ptr<const Traits>& traits,
                                                            std::uint64_t serial) {
   const Attributes& attributes = masked_for_row(layer(traits->attributes), serial);
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the traits outlive the pass
   if (attributes == traits->attributes) return traits;
   std::shared_ptr<const Traits>& masked = masked_traits_[traits.get()];
   if (!masked || masked->attributes != attributes) {
@@ -97,7 +98,7 @@ RedactionPass::Layer& RedactionPass::layer(const Attributes& attributes) {
   std::shared_ptr<const AttributeColumns> columns = attributes->columns ? masked_columns(result) : nullptr;
   const Attributes& below = result.below->masked;
   const bool is_clean = !changes && columns == attributes->columns && below == attributes->below;
-  result.masked = is_clean ? attributes : replaced(*attributes, std::move(changes), std::move(columns), below);
+  result.masked = is_clean ? attributes : replaced(*attributes, changes, std::move(columns), below);
   return layers_[attributes.get()] = std::move(result);
 }
 

@@ -23,8 +23,7 @@ constexpr std::size_t max_planes = sizeof(std::uint32_t);
 
 /// The texts of the cells from `first` up to, but without, `end`.
 std::string_view texts_between(const AttributeColumn& column, std::size_t first, std::size_t end) {
-  const std::string_view last = column[end - 1].text;
-  return {column[first].text.data(), last.data() + last.size()};
+  return {column[first].text.begin(), column[end - 1].text.end()};
 }
 
 bool have_distinct_names(const std::vector<AttributeColumn>& columns) {

@@ -14,6 +14,7 @@
 
 namespace sluice {
 
+// NOLINTBEGIN(bugprone-suspicious-stringview-data-usage): these are bytes, whose size first_of() has checked
 /// A view of an encoded entry: the key, two bytes that give the value's size or say that there is none, and the value.
 class IndexEntry {
  public:
@@ -73,5 +74,6 @@ class IndexEntry {
 
   std::string_view bytes_;
 };
+// NOLINTEND(bugprone-suspicious-stringview-data-usage)
 
 }  // namespace sluice

@@ -107,7 +107,8 @@ class PutFile final : public StubbableSink {
     for (const Siblings& group : upcoming.groups()) {
       for (std::size_t index = 0; index < group.count; ++index) {
         const FlowFile flowfile = group[index];
-        if ((bytes += flowfile.size()) > max_bytes_ahead || step.is_overdue()) return;
+        bytes += flowfile.size();
+        if (bytes > max_bytes_ahead || step.is_overdue()) return;
         std::string directory = directory_.text(flowfile);
         const std::string name = flowfile.get("filename").text();
         if (objection(directory, name) || written.contains(flowfile.uuid())) return;

@@ -17,7 +17,7 @@ TEST(SplitTwice, GivesEveryLineOfALargeFileWhateverItsEndings) {
     "chunks": {"type": "SplitText", "properties": {"Line Split Count": 700}, "terminate": ["original"]},
     "lines": {"type": "SplitText", "properties": {"Line Split Count": 1}, "terminate": ["original", "splits"]}},
     "connections": [{"from": "chunks", "on": "splits", "to": "lines"}]})");
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must be repeatable
   const std::array<const char*, 3> endings{"\n", "\r\n", "\r"};
   std::vector<std::string> lines;
   std::string text;

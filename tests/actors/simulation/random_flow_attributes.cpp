@@ -13,7 +13,7 @@ namespace {
 
 /// A model that passes each flowfile on, after `change`.
 template <class Change>
-auto changing(Change change) {
+auto changing(const Change& change) {
   return [change](const Item& item, Results& results) { change(results.passed.emplace_back(item)); };
 }
 
