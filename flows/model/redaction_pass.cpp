@@ -98,7 +98,8 @@ RedactionPass::Layer& RedactionPass::layer(const Attributes& attributes) {
   std::shared_ptr<const AttributeColumns> columns = attributes->columns ? masked_columns(result) : nullptr;
   const Attributes& below = result.below->masked;
   const bool is_clean = !changes && columns == attributes->columns && below == attributes->below;
-  result.masked = is_clean ? attributes : replaced(*attributes, changes, std::move(columns), below);
+  result.masked = attributes;
+  if (!is_clean) result.masked = replaced(*attributes, std::move(changes), std::move(columns), below);
   return layers_[attributes.get()] = std::move(result);
 }
 
