@@ -6,6 +6,7 @@
 #include <spdlog/logger.h>
 
 #include <sluice/actors/processors/processor_actor.hpp>
+#include <sluice/flows/base/exception_message.hpp>
 #include <sluice/flows/base/text.hpp>
 
 namespace sluice::processors {
@@ -73,8 +74,8 @@ bool ProcessorActor::complete(transactions::Transaction& transaction, const host
         for (const auto& action : actions) {
           try {
             action();
-          } catch (const Exception& error) {
-            logger_->warn("{}: {}", node_.name, printable(error.what()));
+          } catch (...) {
+            logger_->warn("{}: {}", node_.name, printable(message_in_flight()));
           }
         }
       });

@@ -47,6 +47,7 @@ class ProvenanceEventBuilder::Pass {
     std::string_view relationship;
     std::string_view details;
     const QueueName* queue = nullptr;  ///< where new flowfiles go
+    bool has_transit_uri = false;      ///< as its `details`
 
     bool operator==(const Context&) const = default;
   };
@@ -116,7 +117,7 @@ class ProvenanceEventBuilder::Pass {
     for (std::size_t index = 0; index < outcome_.sent.size(); ++index) {
       const Output& output = node_info.outputs[index];
       const Context context{node_info.name, output.relationship, {}, output.queue ? &*output.queue : nullptr};
-      for (const Siblings& group : outcome_.sent[index].groups()) add_for_output(node_info, context, group);
+      add_for_sent(node_info, context, index);
     }
     for (const session::Failure& failure : outcome_.failures) {
       if (!failure.relationship) continue;
@@ -124,6 +125,25 @@ class ProvenanceEventBuilder::Pass {
       add_for_output(node_info,
                      {node_info.name, output.relationship, failure.reason, output.queue ? &*output.queue : nullptr},
                      failure.flowfiles);
+    }
+  }
+
+  /// For all that went to one relationship, each with its transit URI if it has one.
+  void add_for_sent(const NodeInfo& node_info, Context context, std::size_t relationship) {
+    auto next = outcome_.transit_uris.begin();
+    std::uint64_t position = 0;
+    for (Siblings rest : outcome_.sent[relationship].groups()) {
+      while (rest.count > 0) {
+        for (; next != outcome_.transit_uris.end() && next->sent_before[relationship] <= position; ++next) {
+          context.details = next->uri;
+          context.has_transit_uri = !next->uri.empty();
+        }
+        std::size_t count = rest.count;
+        if (next != outcome_.transit_uris.end()) count = std::min(count, next->sent_before[relationship] - position);
+        add_for_output(node_info, context, rest.part(0, count));
+        rest = rest.part(count, rest.count - count);
+        position += count;
+      }
     }
   }
 
@@ -135,7 +155,7 @@ class ProvenanceEventBuilder::Pass {
     }
     taken_.match(siblings, [&](Transition transition) {
       if (!transition.before.traits) return add_new(node_info, context, std::move(transition));
-      const bool is_outside = node_info.form == Form::sink;
+      const bool is_outside = node_info.form == Form::sink || context.has_transit_uri;
       const bool is_routed = !context.relationship.empty() && !is_default_route(context.relationship);
       for (std::size_t first = 0, count = transition.after.count; first < count;) {
         const auto [has_new_content, end] = content_changes(transition, first);
@@ -161,7 +181,8 @@ class ProvenanceEventBuilder::Pass {
       cloned_by_processor_.insert(origin.seed);
       add(EventKind::clone, context, std::move(transition), {Relative::Kind::original, origin.parent});
     } else {
-      const bool is_from_outside = node_info.form == Form::source || node_info.form == Form::sink;
+      const bool is_from_outside =
+          node_info.form == Form::source || node_info.form == Form::sink || context.has_transit_uri;
       add(is_from_outside ? EventKind::receive : EventKind::create, context, std::move(transition));
     }
   }

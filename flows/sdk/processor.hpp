@@ -8,7 +8,8 @@
 //   Resumable   the same, for work that takes several transactions
 //   Parking     holds flowfiles until a signal comes
 //   Gathering   holds flowfiles in its state, as a merge does
-//   Sink        acts on the outside world
+//   Sink        acts on the outside world, for one flowfile at a time
+//   BatchSink   the same, for many flowfiles in one transaction: see batch_sink.hpp
 //   Source      polls the outside world
 //   Listener    is called by the outside world
 
@@ -29,6 +30,7 @@
 
 namespace sluice {
 
+class BatchSink;
 class Environment;
 class Gathering;
 class Listener;
@@ -39,9 +41,10 @@ class Sink;
 class Source;
 class Step;
 class StubbableSink;
+class TestDirectory;
 
 /// A processor, typed as the form that it derives from.
-using ProcessorForm = std::variant<Plain*, Resumable*, Parking*, Gathering*, Sink*, Source*, Listener*>;
+using ProcessorForm = std::variant<Plain*, Resumable*, Parking*, Gathering*, Sink*, BatchSink*, Source*, Listener*>;
 
 /// The root of all forms. Spec::create makes one, and the engine owns it. Its constructor only reads its Setup and
 /// opens nothing, since `sluice validate` constructs it too.
@@ -52,13 +55,31 @@ class Processor {
   /// Throws Error if the processor cannot start on this machine. Called before the engine touches anything.
   virtual void check(Environment& /*environment*/) const {}
 
+  /// Called by `sluice test`, before any other use, on a processor that acts on the outside world. Returns true if it
+  /// will now change nothing outside `directory`, except through its services. Otherwise the test puts a stub in its
+  /// place, or does not run it.
+  virtual bool confine_to(const TestDirectory& /*directory*/) { return false; }
+
   /// Tells the engine how to call it. Each form implements this, and a processor does not.
   virtual ProcessorForm as_form() = 0;
+};
+
+/// What a processor that takes input does outside the engine, such as on a server.
+enum class OutsideAccess {
+  /// Nothing that makes it wait. It runs on the engine's pool.
+  none,
+  /// It only reads. It runs on a thread that may block, and may get flowfiles that are not yet committed.
+  reads,
+  /// It may change something. It runs on a thread that may block, and gets each flowfile only once that is committed.
+  writes,
 };
 
 /// The base of the forms that take flowfiles from queues. The answers must not change while the processor lives.
 class InputProcessor : public Processor {
  public:
+  /// Any form may wait for a server, if it says so here.
+  virtual OutsideAccess outside_access() const { return OutsideAccess::none; }
+
   /// Whether it calls Step::state(). It then runs as one task.
   virtual bool keeps_state() const { return false; }
 
@@ -188,6 +209,8 @@ class Gathering : public InputProcessor {
 /// flowfile, and only once that is committed. After a crash it may get a flowfile again, with the same uuid.
 class Sink : public Plain {
  public:
+  OutsideAccess outside_access() const final { return OutsideAccess::writes; }
+
   /// How many flowfiles prepare() wants to see at most. With zero it is never called.
   virtual std::size_t lookahead() const { return 0; }
 
@@ -221,8 +244,13 @@ class Sink : public Plain {
   ProcessorForm as_form() final { return this; }
 };
 
-/// The form for fetching input from the outside world. It runs as one task, on a thread that may block. After poll()
-/// throws, the engine backs off and makes a new processor, which finds in Step::state() what the old one had committed.
+/// The form for fetching input from the outside world. All its calls come on one thread, which may block:
+///
+///     start(), then poll() for as long as there is room, pause() and resume() around each lack of it, and stop()
+///
+/// To acknowledge what a poll took, use Step::after_commit(). To give it back, use Step::on_abort(). Whatever a call
+/// throws is an outage. The engine then backs off, and unless survives_errors() it makes a new processor, which finds
+/// in Step::state() what the old one had committed.
 class Source : public Processor {
  public:
   /// When to call poll() again.
@@ -248,7 +276,27 @@ class Source : public Processor {
   /// Creates and sends flowfiles, until Step::room() is zero or nothing is left.
   virtual Next poll(Step& step) = 0;
 
-  /// A source may always call Step::state(), whatever this says.
+  /// Opens its client. Called before the first poll(), and again if the processor is started after stop().
+  virtual void start(Step& /*step*/) {}
+
+  /// Says that the queues or the disk are full, so that no poll() will come until resume(). A client that must show
+  /// that it is alive returns a time, after which this is called again.
+  virtual std::optional<Duration> pause() { return std::nullopt; }
+  virtual void resume() {}
+
+  /// Closes its client, when the processor or the engine stops. It follows the Step::after_commit() actions of the last
+  /// poll. After a failed commit the engine only destroys the processor, so the destructor must close the client too.
+  virtual void stop() {}
+
+  /// Whether the same processor, with its client, is polled again after a call has thrown. The failed poll's flowfiles
+  /// and changes of state are undone, so its Step::on_abort() actions must undo what it remembers of them.
+  virtual bool survives_errors() const { return false; }
+
+  /// Whether the flow may give it several `tasks`. Each is then a processor of its own, and none may call
+  /// Step::state().
+  virtual bool runs_in_parallel() const { return false; }
+
+  /// A source that does not run in parallel may always call Step::state(), whatever this says.
   virtual bool keeps_state() const { return true; }
 
   /// Whether it removes its input. Its state then lists the work that this node has begun, and in a cluster stays on

@@ -133,9 +133,17 @@ class Step {
   /// Adds to a signal on behalf of the current flowfile. Needs InputProcessor::uses_signals().
   virtual void notify(Notification notification) = 0;
 
-  /// For sources and sinks: calls `action` once this run is synced to the disk, on a thread that may block. A crash in
-  /// between skips it. What it throws is logged.
+  /// For sources, and processors with an OutsideAccess: calls `action` once this run is synced to the disk, on a thread
+  /// that may block. A crash in between skips it. What it throws is logged.
   virtual void after_commit(std::function<void()> action) = 0;
+
+  /// Calls `action`, on this thread, if the engine undoes what this call did, as when it throws. Later actions come
+  /// first. What they throw is logged.
+  virtual void on_abort(std::function<void()> action) = 0;
+
+  /// Names the other side in the provenance of the flowfiles that this run sends from now on, as in
+  /// `jdbc:postgresql://db:5432/shop`. It must hold no credentials.
+  virtual void set_transit_uri(std::string_view uri) = 0;
 
   /// A flowfile's whole content, in memory, so check its size first. For the current flowfile this is much faster than
   /// Content::text(), since its siblings are read together and nothing is copied. The view is valid until the next

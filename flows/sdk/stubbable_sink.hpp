@@ -2,25 +2,10 @@
 
 // How a sink behaves under `sluice test`, where it must not touch the outside world.
 
-#include <filesystem>
-
 #include <sluice/flows/sdk/processor.hpp>
+#include <sluice/flows/sdk/test_directory.hpp>
 
 namespace sluice {
-
-/// The temporary directory of one flow test, `#{test.directory}`.
-class TestDirectory {
- public:
-  /// The directory must exist.
-  explicit TestDirectory(const std::filesystem::path& path) : path_(std::filesystem::canonical(path)) {}
-
-  /// Whether `directory` is this one or lies below it, once `..` and symbolic links are followed, and whether creating
-  /// what is missing of it would create nothing elsewhere.
-  bool contains(const std::filesystem::path& directory) const;
-
- private:
-  std::filesystem::path path_;
-};
 
 /// A sink that says how it acts in a flow test, where it may change nothing outside the test's directory.
 ///

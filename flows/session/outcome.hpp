@@ -3,6 +3,7 @@
 // The result of one run of a processor, as ProcessSession::finish() returns it. It names relationships only: the
 // processor's actor then routes it to queues, and wraps it in a transaction.
 
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
@@ -44,6 +45,12 @@ struct DescendantWait {
   Duration timeout;
 };
 
+/// The other side of the flowfiles that a run sent from some point on. See Step::set_transit_uri().
+struct TransitUri {
+  std::string uri;
+  std::vector<std::uint64_t> sent_before;  ///< by relationship, how many of Outcome::sent came before that point
+};
+
 /// All that one run of a processor did. It commits as a whole or not at all.
 struct Outcome {
   std::vector<Batch> sent;  ///< by relationship
@@ -52,6 +59,7 @@ struct Outcome {
   std::vector<std::function<void()>> after_commit;
   std::vector<LineageOrigin> origins;
   std::vector<Join> joins;
+  std::vector<TransitUri> transit_uris;
 
   std::vector<SignalUpdate> signal_updates;
   std::vector<Arrival> arrivals;

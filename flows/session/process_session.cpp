@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <sluice/flows/base/assert.hpp>
+#include <sluice/flows/base/exception_message.hpp>
 #include <sluice/flows/base/interruption.hpp>
 #include <sluice/flows/model/redactor.hpp>
 #include <sluice/flows/session/process_session.hpp>
@@ -76,7 +77,19 @@ void ProcessSession::undo() {
   outcome_.failures.resize(call_.failures_mark);
   outcome_.penalties.resize(call_.penalties_mark);
   outcome_.after_commit.resize(call_.actions_mark);
+  outcome_.transit_uris.resize(call_.transit_uris_mark);
   context_.content.discard();
+  run_abort_actions(call_.abort_actions_mark);
+}
+
+void ProcessSession::run_abort_actions(std::size_t first) {
+  for (; abort_actions_.size() > first; abort_actions_.pop_back()) {
+    try {
+      abort_actions_.back()();
+    } catch (...) {
+      log(LogLevel::warn, message_in_flight());
+    }
+  }
 }
 
 template <class Function>
@@ -92,6 +105,8 @@ auto ProcessSession::attempt(Function function) {
   call_.failures_mark = outcome_.failures.size();
   call_.penalties_mark = outcome_.penalties.size();
   call_.actions_mark = outcome_.after_commit.size();
+  call_.abort_actions_mark = abort_actions_.size();
+  call_.transit_uris_mark = outcome_.transit_uris.size();
   try {
     return function();
   } catch (const Interrupted&) {
@@ -290,6 +305,7 @@ Outcome ProcessSession::finish() {
 
 void ProcessSession::abandon() {
   if (state_) state_->undo(0);
+  run_abort_actions(0);
 }
 
 }  // namespace sluice::session

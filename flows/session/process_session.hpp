@@ -82,7 +82,7 @@ class ProcessSession final : public Step {
   /// Ends the run.
   Outcome finish();
 
-  /// Takes back the run's changes to the state, for a run that will not be committed.
+  /// For a run that will not be committed: takes back its changes to the state, and calls its Step::on_abort() actions.
   void abandon();
 
   // For the processor. See Step.
@@ -110,6 +110,8 @@ class ProcessSession final : public Step {
   Relationship await(FlowFile copy, Relationship relationship, Duration timeout) override;
   void notify(Notification notification) override;
   void after_commit(std::function<void()> action) override;
+  void on_abort(std::function<void()> action) override;
+  void set_transit_uri(std::string_view uri) override;
   std::string_view read(const FlowFile& flowfile) override;
   ContentWriter& content() override;
   Table& state() override;
@@ -148,6 +150,8 @@ class ProcessSession final : public Step {
     std::size_t failures_mark = 0;
     std::size_t penalties_mark = 0;
     std::size_t actions_mark = 0;
+    std::size_t abort_actions_mark = 0;
+    std::size_t transit_uris_mark = 0;
     std::vector<std::pair<Relationship, OutputBuffer::Mark>> output_marks;
 
     /// Sent while the call may still stand for all siblings, and so not in the outputs yet.
@@ -162,6 +166,7 @@ class ProcessSession final : public Step {
   template <class Function>
   auto attempt(Function function);
   void undo();
+  void run_abort_actions(std::size_t first);
   bool is_retried(Relationship relationship) const;
   bool is_dead_end(Relationship relationship) const;
   std::string take_reason(const FlowFile& flowfile);
@@ -187,6 +192,7 @@ class ProcessSession final : public Step {
   std::optional<UndoTable> state_;
   SignalSums signal_sums_;
   Outcome outcome_;
+  std::vector<std::function<void()>> abort_actions_;
 
   std::shared_ptr<const Traits> created_;  ///< shared by all that create() makes
   std::uint64_t next_serial_ = 0;

@@ -247,6 +247,19 @@ void ProcessSession::after_commit(std::function<void()> action) {
   outcome_.after_commit.push_back(std::move(action));
 }
 
+void ProcessSession::on_abort(std::function<void()> action) {
+  call_.singled_out = true;
+  announce_ordered_effect();
+  abort_actions_.push_back(std::move(action));
+}
+
+void ProcessSession::set_transit_uri(std::string_view uri) {
+  if (!outcome_.transit_uris.empty() && outcome_.transit_uris.back().uri == uri) return;
+  announce_ordered_effect();  // the counts would be wrong in another thread's part of the run
+  TransitUri& added = outcome_.transit_uris.emplace_back(TransitUri{redactor().message(uri, call_.flowfile)});
+  for (const OutputBuffer& output : outputs_) added.sent_before.push_back(output.load().count);
+}
+
 Relationship ProcessSession::park(Waiter waiter) {
   call_.waiter = std::move(waiter);
   return parked;

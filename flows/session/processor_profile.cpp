@@ -1,12 +1,14 @@
 #include <variant>
 
+#include <sluice/flows/sdk/batch_sink.hpp>
 #include <sluice/flows/session/processor_profile.hpp>
 
 namespace sluice::session {
 namespace {
 
 ProcessorProfile describe_input(const InputProcessor& processor) {
-  return {.keeps_state = processor.keeps_state(),
+  return {.outside_access = processor.outside_access(),
+          .keeps_state = processor.keeps_state(),
           .uses_signals = processor.uses_signals(),
           .picks_by_room = processor.picks_by_room(),
           .flowfiles_per_turn = processor.flowfiles_per_turn()};
@@ -43,8 +45,18 @@ ProcessorProfile describe(const Sink& sink) {
   return profile;
 }
 
+ProcessorProfile describe(const BatchSink& sink) {
+  ProcessorProfile profile = describe_input(sink);
+  profile.is_sink = true;
+  return profile;
+}
+
 ProcessorProfile describe(const Source& source) {
-  return {.is_source = true, .keeps_state = true, .consumes = source.consumes(), .generates = source.generates()};
+  return {.is_source = true,
+          .runs_in_parallel = source.runs_in_parallel(),
+          .keeps_state = !source.runs_in_parallel(),
+          .consumes = source.consumes(),
+          .generates = source.generates()};
 }
 
 ProcessorProfile describe(const Listener& listener) {

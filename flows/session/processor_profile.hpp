@@ -16,7 +16,9 @@ namespace sluice::session {
 struct ProcessorProfile {
   bool is_source = false;  ///< a listener is one too
   bool is_listener = false;
-  bool is_sink = false;
+  bool runs_in_parallel = false;  ///< of a source
+  bool is_sink = false;           ///< a batch sink is one too
+  OutsideAccess outside_access = OutsideAccess::none;
   bool gathers = false;
   std::optional<SignalClaim> signal_claim;  ///< of a Parking processor
 

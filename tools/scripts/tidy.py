@@ -12,6 +12,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -30,11 +31,13 @@ def file_digest(path: str) -> str:
     return hashlib.sha256(Path(path).read_bytes()).hexdigest()
 
 
-def files_read(jobs: int) -> dict[Path, set[str]]:
-    """What each unit includes, and itself."""
-    scan = subprocess.run(
-        ["clang-scan-deps-22", f"--compilation-database={DATABASE}", "--format=experimental-full", "-j", str(jobs)],
-        stdout=subprocess.PIPE)
+def files_read(entries: list[dict[str, str]], jobs: int) -> dict[Path, set[str]]:
+    """What the unit of each compile command includes, and itself."""
+    with tempfile.NamedTemporaryFile("w", suffix=".json") as database:
+        json.dump(entries, database)
+        database.flush()
+        scan = subprocess.run(["clang-scan-deps-22", f"--compilation-database={database.name}",
+                               "--format=experimental-full", "-j", str(jobs)], stdout=subprocess.PIPE)
     if scan.returncode:
         sys.exit("The sources could not be scanned for what they include: see the errors above.")
     files: dict[Path, set[str]] = {}
@@ -44,12 +47,13 @@ def files_read(jobs: int) -> dict[Path, set[str]]:
     return files
 
 
-def stamps(jobs: int) -> dict[Path, Path]:
-    """For each unit outside build/, the file that exists if it has passed as it stands."""
-    entries = json.loads(DATABASE.read_text())
+def stamps(units: list[Path], jobs: int) -> dict[Path, Path]:
+    """For each of the units, or else each unit outside build/, the file that exists if it has passed as it stands."""
+    entries = [entry for entry in json.loads(DATABASE.read_text())
+               if not units or Path(entry["file"]).resolve() in units]
     commands = {Path(entry["file"]).resolve(): entry["command"] for entry in entries}
     version = subprocess.check_output([TIDY[0], "--version"], text=True)
-    files = files_read(jobs)
+    files = files_read(entries, jobs)
 
     def stamp(unit: Path) -> Path:
         configurations = [str(path) for folder in unit.parents if (path := folder / ".clang-tidy").exists()]
@@ -77,7 +81,7 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, default=1, help="how many to check at once")
     options = parser.parse_args()
 
-    known = stamps(options.jobs)
+    known = stamps(options.units, options.jobs)
     units = options.units or list(known)
     if unknown := [str(unit) for unit in units if unit not in known]:
         parser.error(f"not in {DATABASE}: {', '.join(unknown)}")

@@ -8,6 +8,7 @@
 #include <sluice/actors/processors/drivers/sink_driver.hpp>
 #include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/base/error.hpp>
+#include <sluice/flows/base/exception_message.hpp>
 
 namespace sluice::processors {
 namespace {
@@ -20,6 +21,7 @@ struct DriverMaker {
   Made operator()(Parking* parking) const { return std::make_unique<ParkingDriver>(*parking); }
   Made operator()(Gathering* gathering) const { return std::make_unique<GatheringDriver>(*gathering); }
   Made operator()(Sink* sink) const { return std::make_unique<SinkDriver>(*sink, request_tending); }
+  Made operator()(BatchSink* /*sink*/) const { return nullptr; }
   Made operator()(Source* /*source*/) const { return nullptr; }
 
   std::function<void()> request_tending;
@@ -42,10 +44,8 @@ std::string fault_in_flight() {
     throw;
   } catch (const std::bad_alloc&) {
     throw;
-  } catch (const std::exception& error) {
-    return error.what();
   } catch (...) {
-    return "the processor threw something that is not an exception";
+    return message_in_flight();
   }
 }
 

@@ -3,7 +3,7 @@
 // Lookup services, which LookupRecord and other processors ask for a value by its key.
 //
 // To use one, add lookup_service_property() to the spec, keep `setup.service<LookupService>("Lookup Service")`, and
-// call table() once for each flowfile.
+// call open() once for each flowfile. If the service blocks(), say so in InputProcessor::outside_access().
 //
 // To provide one, derive from LookupService, and set Spec::provides to LookupService::kind. Fill a MemoryLookupTable
 // or, to compute the values, derive from LookupTable too.
@@ -17,11 +17,12 @@
 #include <sluice/flows/records/value.hpp>
 #include <sluice/flows/sdk/service.hpp>
 #include <sluice/flows/sdk/spec.hpp>
+#include <sluice/flows/sdk/step.hpp>
 
 namespace sluice::records {
 
 /// One version of a service's data. Several threads call it at once, and must get the same answers: a processor may
-/// read a flowfile twice. It runs on the engine's pool, so it must not wait for the network.
+/// read a flowfile twice. It must not wait for the network, unless LookupService::blocks().
 class LookupTable {
  public:
   virtual ~LookupTable() = default;
@@ -56,6 +57,14 @@ class LookupService : public Service {
   /// The current version of the data, which stays valid while the caller holds it. Called from several threads at once.
   /// Throws Outage if the data is unavailable; flowfiles then wait in their queue.
   virtual std::shared_ptr<const LookupTable> table(Environment& environment) const = 0;
+
+  /// The table for one flowfile's lookups. This is what a processor calls.
+  virtual std::shared_ptr<const LookupTable> open(const FlowFile& /*flowfile*/, Step& step) const {
+    return table(step.environment());
+  }
+
+  /// Whether its lookups wait for a server.
+  virtual bool blocks() const { return false; }
 };
 
 /// A required property that names a lookup service.

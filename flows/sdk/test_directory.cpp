@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <system_error>
 
-#include <sluice/flows/sdk/stubbable_sink.hpp>
+#include <sluice/flows/sdk/test_directory.hpp>
 
 namespace sluice {
 

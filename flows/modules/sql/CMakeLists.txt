@@ -1,0 +1,7 @@
+pkg_check_modules(LIBPQ IMPORTED_TARGET libpq>=14)
+pkg_check_modules(MARIADB IMPORTED_TARGET libmariadb)
+pkg_check_modules(ODBC IMPORTED_TARGET odbc)
+
+sluice_module(LOADABLE
+  SUMMARY "Reads and writes SQL databases: PostgreSQL, MySQL, MariaDB, SQLite, and others through ODBC."
+  LIBRARIES PkgConfig::LIBPQ PkgConfig::MARIADB PkgConfig::ODBC SQLite::SQLite3)
