@@ -82,12 +82,16 @@ void RecordSource::end_inference() {
   is_inferred_ = true;
 }
 
+void RecordSource::prepare_without_inference() {
+  start_pass();
+  columns_ = parser_->known_names();
+  schema_ = given_ ? given_ : parser_->own_schema();
+}
+
 bool RecordSource::prepare() {
   if (schema_) return true;
   if (!parser_) {
-    start_pass();
-    columns_ = parser_->known_names();
-    schema_ = given_ ? given_ : parser_->own_schema();
+    prepare_without_inference();
     if (schema_) return true;
 
     inference_ = std::make_unique<SchemaInference>(reader_.typing(), inferred_formats_);

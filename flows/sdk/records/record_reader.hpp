@@ -135,6 +135,10 @@ class RecordSource {
   /// it returns true, before any other method.
   bool prepare();
 
+  /// In place of prepare(), for a caller that has types of its own for the values. It takes no pass over the content.
+  /// Where the schema would be inferred, schema() stays null, and the records are as the parser gives them.
+  void prepare_without_inference();
+
   const SchemaPtr& schema() const { return schema_; }
 
   /// Reads the next record, which stays valid until the next call. Returns false at the end. Throws CoercionError if
