@@ -122,6 +122,8 @@ foreach(file IN LISTS sql_tests)
   set_tests_properties(${test} PROPERTIES TIMEOUT 900 ENVIRONMENT
     "SLUICE=$<TARGET_FILE:sluice>;PYTHONPATH=${PROJECT_SOURCE_DIR}/tools/scripts:${CMAKE_CURRENT_SOURCE_DIR}/api:${CMAKE_CURRENT_SOURCE_DIR}/connectors")
 endforeach()
+add_test(NAME sql.example COMMAND ${PROJECT_SOURCE_DIR}/examples/postgresql/run --rows 200001 --sluice $<TARGET_FILE:sluice>)
+set_tests_properties(sql.example PROPERTIES TIMEOUT 400)
 
 # Each starts ZooKeeper and several nodes.
 foreach(subject IN ITEMS kills membership outages primary sharing strangers upgrade uploads zookeeper)

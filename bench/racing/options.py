@@ -8,7 +8,7 @@ from pathlib import Path
 from harness.engine import PROJECT
 
 from .nifi import HOME
-from .scenarios import HEADLINE, SUMMARIES
+from .scenarios import GROUPS, SUMMARIES
 
 NIFI_SIDES = ("shipped", "tuned", "synced")
 _SIDES = ("sluice", "baselines", *NIFI_SIDES)
@@ -18,8 +18,8 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="bench/race", formatter_class=argparse.RawDescriptionHelpFormatter,
         description="Runs the same work on Sluice, NiFi and DuckDB, checks every output, and prints the medians.",
-        epilog="scenarios:\n" + "\n".join(f"  {name:<11} {summary}" for name, summary in SUMMARIES.items())
-        + f"\n  {'headline':<11} stands for {' '.join(HEADLINE)}")
+        epilog="scenarios:\n" + "\n".join(f"  {name:<14} {summary}" for name, summary in SUMMARIES.items())
+        + "".join(f"\n  {name:<14} stands for {' '.join(members)}" for name, members in GROUPS.items()))
     parser.add_argument("scenarios", nargs="*", metavar="SCENARIO", help="what to run (default: all)")
     parser.add_argument("--sides", type=lambda text: text.split(","), default="sluice,baselines,shipped,tuned",
                         help=f"some of {','.join(_SIDES)} (default: %(default)s)")
@@ -46,8 +46,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--timeout", type=float, default=600.0, help="seconds that one run may take (default: 600)")
     options = parser.parse_intermixed_args()
 
-    options.scenarios = [name for given in options.scenarios or SUMMARIES
-                         for name in (HEADLINE if given == "headline" else [given])]
+    options.scenarios = [name for given in options.scenarios or SUMMARIES for name in GROUPS.get(given, [given])]
     for kind, names, known in (("scenario", options.scenarios, SUMMARIES), ("side", options.sides, _SIDES)):
         for name in names:
             if name not in known:

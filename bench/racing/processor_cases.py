@@ -21,6 +21,12 @@ class Input(Enum):
     POSTS = auto()  # the processor is a source that a client posts to
 
 
+class Stored(Enum):
+    NO_ROWS = auto()  # the table `orders`
+    ROWS = auto()  # that table, with a row for each record
+    TABLES = auto()  # a table for each flowfile
+
+
 @dataclass(frozen=True)
 class Case:
     properties: Json = field(default_factory=dict)
@@ -33,6 +39,7 @@ class Case:
     share: float = 1  # of the flowfiles, where each costs a file, a request or a process
     cuts_large: bool = False  # a large file becomes one flowfile or more
     only_attributes: bool = False  # reads or sets attributes, and touches neither content nor the disk
+    stored: Stored | None = None  # what the SQLite database has beforehand, if the processor uses one
     note: str = ""
 
 
@@ -42,6 +49,7 @@ SERVICES: Json = {
     "csv": {"type": "CSVRecordSetWriter"},
     "countries": {"type": "SimpleKeyValueLookupService", "properties": {"Oslo": "NO", "Lima": "PE", "Pune": "IN"}},
     "requests": {"type": "StandardHttpContextMap"},
+    "db": {"type": "DBCPConnectionPool", "properties": {"Database Connection URL": "jdbc:sqlite:#{out}/orders.db"}},
 }
 
 _CACHE_ENTRY = {"Cache Entry Identifier": "${id}", "Max cache entry size": "100 MB"}
@@ -62,6 +70,20 @@ _ORIGINAL = ("original",)
 _FILES, _REQUESTS, _PROCESSES = 0.02, 0.01, 0.002
 _ANSWERED = Case({"Listening Port": "#{port}", "HTTP Context Map": "requests"}, input=Input.POSTS, share=_REQUESTS,
                  note="HandleHttpRequest and HandleHttpResponse together")
+_POOL = {"Database Connection Pooling Service": "db"}
+_TABLE = _POOL | {"Table Name": "orders"}
+_QUERIES, _TABLES = 0.1, 0.002
+
+
+def _query(more: Json) -> Case:
+    return Case(_POOL | {"SQL Query": "SELECT * FROM orders WHERE id = ${amount}"} | more, share=_QUERIES,
+                large={"SQL Query": "SELECT * FROM orders"}, stored=Stored.ROWS)
+
+
+def _table_source(size: str, more: Json) -> Case:
+    return Case(_TABLE | {"Maximum-value Columns": "id", size: 1} | more, input=Input.NOTHING, large={size: 0},
+                stored=Stored.ROWS)
+
 
 CASES = {
     "AttributesToCSV": Case({"Attribute List": "id,amount,filename", "Include Core Attributes": False},
@@ -74,6 +96,8 @@ CASES = {
                          "Time Duration": "1 sec"}, only_attributes=True),
     "ConvertCharacterSet": Case({"Input Character Set": "UTF-8", "Output Character Set": "ISO-8859-1"},
                                 input=Input.RECORDS),
+    "ConvertJSONToSQL": Case({"JDBC Connection Pool": "db", "Table Name": "orders", "Statement Type": "INSERT"},
+                             _ORIGINAL, Input.JSON, stored=Stored.NO_ROWS),
     "ConvertRecord": Case(_RECORDS | {"Record Writer": "csv"}, input=Input.RECORDS),
     "CountText": Case({"Count Words": True}),
     "CryptographicHashContent": Case(),
@@ -88,6 +112,8 @@ CASES = {
     "ExecuteProcess": Case({"Command": "echo", "Command Arguments": "hello"}, input=Input.NOTHING, share=_PROCESSES,
                            large={"Command": "cat", "Command Arguments": "sample.txt", "Working Directory": "#{in}"},
                            note="a processor for each flowfile"),
+    "ExecuteSQL": _query({}),
+    "ExecuteSQLRecord": _query({"Record Writer": "writer"}),
     "ExecuteStreamCommand": Case({"Command Path": "cat"}, ("output stream",), others=("nonzero status",),
                                  share=_PROCESSES),
     "ExtractText": Case({"f": r'^(\S+) \S+ (\S+) \[([^\]]+)\] "(\S+) (\S+) [^"]*" (\d+) (\d+)',
@@ -98,6 +124,7 @@ CASES = {
     "Funnel": Case(only_attributes=True),
     "GenerateFlowFile": Case({"Batch Size": "#{count}", "File Size": "150 B", "Unique FlowFiles": True},
                              input=Input.NOTHING, large={"Batch Size": 1, "File Size": "#{bytes} B"}),
+    "GenerateTableFetch": _table_source("Partition Size", {}),
     "GetFile": Case({"Input Directory": "#{in}"}, input=Input.FILES, share=_FILES),
     "HandleHttpRequest": _ANSWERED,
     "HandleHttpResponse": _ANSWERED,
@@ -106,6 +133,7 @@ CASES = {
                        share=_REQUESTS),
     "JoltTransformJSON": Case(_SHIFT, input=Input.JSON),
     "JoltTransformRecord": Case(_RECORDS | _SHIFT, input=Input.RECORDS),
+    "ListDatabaseTables": Case(_POOL, input=Input.NOTHING, share=_TABLES, stored=Stored.TABLES),
     "ListFile": Case({"Input Directory": "#{in}"}, input=Input.FILES, share=_FILES),
     "ListenHTTP": Case({"Listening Port": "#{port}"}, input=Input.POSTS, share=_REQUESTS),
     "LogAttribute": Case(),
@@ -119,8 +147,14 @@ CASES = {
     "MonitorActivity": Case(only_attributes=True),
     "Notify": Case(_SIGNAL),
     "PartitionRecord": Case(_RECORDS | {"city": "/customer/city"}, _ORIGINAL, Input.RECORDS),
+    "PutDatabaseRecord": Case(_TABLE | {"Record Reader": "reader", "Statement Type": "INSERT"}, input=Input.RECORDS,
+                              stored=Stored.NO_ROWS),
     "PutDistributedMapCache": Case(_CACHE_ENTRY),
     "PutFile": Case({"Directory": "#{out}"}, share=_FILES),
+    "PutSQL": Case({"JDBC Connection Pool": "db", "Support Fragmented Transactions": False,
+                    "SQL Statement": "INSERT INTO orders (note) VALUES ('${id}')"}, stored=Stored.NO_ROWS),
+    "QueryDatabaseTable": _table_source("Max Rows Per Flow File", {}),
+    "QueryDatabaseTableRecord": _table_source("Max Rows Per Flow File", {"Record Writer": "writer"}),
     "QueryRecord": Case(_RECORDS | {"large": "SELECT id, amount FROM FLOWFILE WHERE amount > 5000"}, ("large",),
                         Input.RECORDS),
     "ReplaceText": Case({"Search Value": r"(\d+)/(\w+)/(\d{4})", "Replacement Value": "$3-$2-$1"}),
@@ -141,6 +175,8 @@ CASES = {
     "UnpackContent": Case({"Packaging Format": "flowfile-stream-v3"}, before="MergeContent"),
     "UpdateAttribute": Case({"name": "${id:toUpper()}", "total": "${amount:plus(1)}"}, only_attributes=True),
     "UpdateCounter": Case({"Counter Name": "amount", "Delta": "${amount}"}, only_attributes=True),
+    "UpdateDatabaseTable": Case(_TABLE | {"Record Reader": "reader"}, input=Input.RECORDS, share=_QUERIES,
+                                stored=Stored.NO_ROWS),
     "UpdateRecord": Case(_RECORDS | {"/customer/city": "${field.value:toUpper()}"}, input=Input.RECORDS),
     "ValidateRecord": Case(_RECORDS, ("valid",), Input.RECORDS),
     "Wait": Case(_SIGNAL, before="Notify", note="its signal has come"),

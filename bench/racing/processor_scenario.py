@@ -1,11 +1,12 @@
 """What one processor adds to the time of a whole process, for many small flowfiles and for one large one."""
 
 import json
+import sqlite3
 import statistics
 import subprocess
 import time
 from collections.abc import Mapping
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,9 +19,9 @@ from .engines import Json, Sluice
 from .file_scenario import SmallFiles
 from .http_peers import accepting_server, post_all
 from .metrics import EACH_CPU, EACH_TIME, FLOWFILES, LARGE_CPU, LARGE_TIME
-from .processor_cases import CASES, Case, Input
+from .processor_cases import CASES, Case, Input, Stored
 from .processor_flows import flow_with, flow_without
-from .workloads import AccessLog, OrderDocument, OrderEvents, XmlOrderDocument, XmlOrders
+from .workloads import AccessLog, OrderDocument, OrderEvents, XmlOrderDocument, XmlOrders, random_orders
 
 # Repeating matters where the difference is small, so a slow processor is not run again.
 _REPEAT_SECONDS = 1.0
@@ -79,6 +80,8 @@ class _Trial:
     def _run(self, flow: Json, count: int) -> Figures:
         """`count` flowfiles must pass the timed processor."""
         self.space.prepare(self.sample)
+        if self.case.stored and count:
+            self._make_database(count)
         path = self.space.scratch / "flow.json"
         with accepting_server() if self.kind == "InvokeHTTP" else nullcontext(free_port()) as port:
             path.write_text(json.dumps(flow | {"parameters": {
@@ -94,6 +97,17 @@ class _Trial:
             passed = min(passed, 1)
         expect({self.kind: passed}, {self.kind: count * self.case.each})
         return figures
+
+    def _make_database(self, flowfiles: int) -> None:
+        with closing(sqlite3.connect(self.space.output.with_name("orders.db"))) as database, database:
+            database.execute("BEGIN")
+            for number in range(flowfiles if self.case.stored == Stored.TABLES else 1):
+                database.execute(f"CREATE TABLE orders{number or ''} (id INTEGER PRIMARY KEY, customer TEXT, "
+                                 "amount REAL, qty INTEGER, paid BOOLEAN, day TEXT, note TEXT)")
+            if self.case.stored == Stored.ROWS:
+                database.executemany("INSERT INTO orders VALUES (?, ?, ?, ?, ?, ?, ?)", (
+                    (number, f"c{name}", cents / 100, quantity, paid == "true", day, note)
+                    for number, name, _, cents, quantity, paid, day, note in random_orders(self.sample.lines)))
 
     def _serve(self, flow: Path, port: int, count: int) -> tuple[Figures, Mapping[str, int]]:
         text = self.space.input.read_bytes()

@@ -17,6 +17,7 @@ from .ingest_scenario import ingest_with_flow, ingest_with_loop
 from .latency_scenario import latency
 from .line_scenarios import count_lines, job, plain, split_and_merge
 from .record_scenarios import convert_csv, route_json
+from .sql_scenarios import OrderLines, OrderTable, export_json, load_csv, load_lines, load_with_psql
 from .waiter_scenario import park_and_release
 from .workload_scenarios import work_with_flow
 from .workloads import AccessLog, OrderEvents
@@ -39,6 +40,7 @@ class Scenario:
 _MAIN = Sample(1_000_000, 1000)
 LOGS = AccessLog(1_000_000, 149)
 _EVENTS = OrderEvents(1_000_000, 163)
+_ORDERS = OrderTable(2_000_000, 85)
 _UNRECORDED = {"unrecorded": partial(work_with_flow, Sluice({"provenance": {"enabled": False}}))}
 
 SCENARIOS = (
@@ -58,6 +60,11 @@ SCENARIOS = (
     Scenario("merge", "split and merge", Sample(300_000, 100), split_and_merge),
     Scenario("json", "split JSON, evaluate and route", Orders(200_000, 115), route_json),
     Scenario("csv", "CSV to JSON", Sales(2_000_000, 112), convert_csv),
+    Scenario("sql-load", "CSV into PostgreSQL", _ORDERS, load_csv, {"copy": load_with_psql}),
+    Scenario("sql-rows", "one-row flowfiles into PostgreSQL", OrderLines(200_000, 150), load_lines),
+    Scenario("sql-export", "PostgreSQL to JSON", _ORDERS, export_json),
+    Scenario("sql-export-10x", "the same on 10 times the rows", replace(_ORDERS, repeats=10), export_json,
+             has_nifi=False, runs_once=True),
     Scenario("files", "small files in and out", SmallFiles(20_000, 1023), move_with_flow, {"loop": move_with_loop}),
     Scenario("ingest", "HTTP ingest", Sample(2, 1024), ingest_with_flow, {"loop": ingest_with_loop}),
     Scenario("latency", "one flowfile through ten processors", Sample(500, 100), latency),
@@ -71,3 +78,6 @@ PROCESSORS_SAMPLE = Sample(100_000, 149)
 SUMMARIES = {scenario.name: scenario.summary for scenario in SCENARIOS} | {PROCESSORS: "every processor alone"}
 
 HEADLINE = ("logs", "logs-10x", "events", "events-10x", "waiters", "job", "files", "ingest", "latency", PROCESSORS)
+
+# Names that stand for several scenarios.
+GROUPS = {"headline": HEADLINE, "sql": tuple(name for name in SUMMARIES if name.startswith("sql-"))}

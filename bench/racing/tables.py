@@ -13,7 +13,7 @@ from .targets import judge
 
 ENGINES = {"sluice": "Sluice", "shipped": "NiFi as shipped", "tuned": "NiFi tuned", "synced": "NiFi tuned, synced"}
 _BASELINES = {"wc": "`wc -l`", "one-thread": "one thread", "two-threads": "two threads", "loop": "bare loop",
-              "duckdb": "DuckDB", "unrecorded": "provenance off"}
+              "duckdb": "DuckDB", "unrecorded": "provenance off", "copy": "`\\copy`"}
 _VERDICTS = {True: "met", False: "**missed**", None: ""}
 
 
@@ -45,6 +45,12 @@ ROWS = (
     Row("Split and merge", "merge", TIME),
     Row("Split JSON, evaluate and route", "json", TIME),
     Row("CSV to JSON", "csv", TIME),
+    Row("CSV into PostgreSQL", "sql-load", TIME),
+    Row("One-row flowfiles into PostgreSQL", "sql-rows", TIME),
+    Row("PostgreSQL to JSON", "sql-export", TIME),
+    Row("PostgreSQL to JSON, peak anonymous memory", "sql-export", MEMORY, is_charted=False),
+    Row("PostgreSQL to JSON, 10 times the rows", "sql-export-10x", TIME),
+    Row("PostgreSQL to JSON, 10 times the rows, memory", "sql-export-10x", MEMORY),
     Row("Small files in and out", "files", TIME),
     Row("HTTP ingest", "ingest", POST_TIME),
     Row("Ten processors, median", "latency", LATENCY_MEDIAN, is_charted=False),

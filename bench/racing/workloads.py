@@ -107,7 +107,7 @@ class OrderEvents(Workload):
 
     @staticmethod
     def generate(count: int) -> tuple[Iterable[str], list[Record]]:
-        orders = _orders(count)
+        orders = random_orders(count)
         lines = (f'{{"id":{number},"customer":{{"name":"c{name}","city":"{city}"}},"amount":{cents / 100:.2f},'
                  f'"qty":{quantity},"paid":{paid},"day":"{day}","note":"note {note[:16]} {note[16:]}"}}\n'
                  for number, name, city, cents, quantity, paid, day, note in orders)
@@ -119,7 +119,8 @@ class OrderEvents(Workload):
         return output["order"], output["who"], output["where"], output["total"]
 
 
-def _orders(count: int) -> list[tuple[Any, ...]]:
+def random_orders(count: int) -> list[tuple[Any, ...]]:
+    """Each has a number, a customer's number, a city, cents, a quantity, `true` or `false`, a day and a note."""
     columns = _Columns(count)
     draw = columns.draw
     days = [f"2026-{month:02}-{day:02}" for month in range(1, 13) for day in range(1, 29)]
@@ -158,4 +159,4 @@ class XmlOrderDocument(Sample):
 def _xml_orders(count: int) -> list[bytes]:
     return [f'<order id="{number}"><customer><name>c{name}</name><city>{city}</city></customer>'
             f"<amount>{cents / 100:.2f}</amount><paid>{paid}</paid><day>{day}</day></order>".encode()
-            for number, name, city, cents, _, paid, day, _ in _orders(count)]
+            for number, name, city, cents, _, paid, day, _ in random_orders(count)]

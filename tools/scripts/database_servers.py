@@ -145,7 +145,10 @@ class PostgreSQL(Server):
 
     @staticmethod
     def program(name: str) -> str:
-        return f"{output_of(['pg_config', '--bindir']).strip()}/{name}"
+        folder = Path(output_of(["pg_config", "--bindir"]).strip()) if shutil.which("pg_config") else None
+        if folder is None or not (folder / name).exists():
+            raise RuntimeError("PostgreSQL is not installed: run tools/install-packages test")
+        return str(folder / name)
 
     def create(self) -> None:
         if os.geteuid() == 0:  # the server refuses to run as root
