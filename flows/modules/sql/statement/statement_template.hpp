@@ -19,6 +19,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <sluice/flows/modules/sql/client/connection.hpp>
@@ -48,6 +49,9 @@ class StatementTemplate {
   /// `source` is a statement, several, or a part of one, such as a condition. Only whole statements get parameters.
   explicit StatementTemplate(const Expression& source, SoleExpression sole = SoleExpression::sql);
 
+  /// One for each statement of a list, as split_statement_list() cuts the author's text.
+  static std::vector<StatementTemplate> list(const Expression& source);
+
   /// Replaces what `out` holds. `arguments` are for the text's own `?`, in order, and must outlive the use of `out`.
   /// Throws Error, with advice, for a value that cannot stand where its expression does.
   void bind(const Scope& scope, Product product, BoundStatement& out, std::span<const Parameter> arguments = {}) const;
@@ -58,10 +62,18 @@ class StatementTemplate {
   /// The SQL, if there is no `${...}` in it.
   std::optional<std::string_view> constant() const;
 
+  /// Whether all of the SQL is the value of one expression.
+  bool is_sole_expression() const;
+
  private:
   struct Analysis;
+  explicit StatementTemplate(std::shared_ptr<const Analysis> analysis) : analysis_(std::move(analysis)) {}
+
   std::shared_ptr<const Analysis> analysis_;
 };
+
+/// Cuts the text at each semicolon, as NiFi does a list of queries. `\;` is a semicolon that does not cut.
+std::vector<std::string> split_statement_list(std::string_view text);
 
 /// A string literal that the product reads as exactly `text`, whatever the session's settings. Throws Error if it has
 /// none, as for text with a NUL.
