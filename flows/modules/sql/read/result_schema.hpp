@@ -49,16 +49,17 @@ class ResultSchema {
  private:
   /// What is done to the values of one column.
   struct Conversion {
-    SqlType type = SqlType::other;  ///< the column's, or that of its elements
-    bool is_to_text = false;
-    std::uint32_t second_digits = 9;  ///< that its field can hold
+    SqlType type = SqlType::other;    ///< the column's, or that of its elements
+    bool is_to_text = false;          ///< numbers become strings
+    bool has_temporal_text = false;   ///< dates, times and timestamps do
+    bool ends_with_fraction = false;  ///< and a whole second gets `.0`, as in Java
+    std::uint32_t second_digits = 9;  ///< that its field in an Avro file can hold
   };
 
-  records::Value convert(const Conversion& conversion, const records::Value& value, records::Arena& arena) const;
+  static records::Value convert(const Conversion& conversion, const records::Value& value, records::Arena& arena);
 
   records::SchemaPtr schema_;
   std::vector<Conversion> conversions_;
-  bool is_for_avro_;
 };
 
 }  // namespace sluice::sql_module
