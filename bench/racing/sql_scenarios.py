@@ -145,7 +145,8 @@ def export_json(engine: Engine, space: Workspace, sample: Sample) -> Figures:
         space.input.write_text("SELECT * FROM orders")
         kernel.sync_file_system(space.scratch)
         outcome = _drain(engine, space, "sql-export.json", server)
-    expect_ends(outcome.ended, {"write.success": 1})
+    # NiFi makes a new flowfile of the result, and drops the one with the query.
+    expect_ends(outcome.ended | {"query.null": 0}, {"write.success": 1})
     check_export(next(space.output.parent.iterdir()), sample)
     return outcome.figures
 
