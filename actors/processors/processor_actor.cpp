@@ -94,21 +94,28 @@ void ProcessorActor::run_deferred() {
 }
 
 void ProcessorActor::on(host::Start) {
-  if (!std::exchange(is_started_, true)) delay_next_run(until_first_scheduled_run());
+  if (!std::exchange(is_started_, true)) {
+    const Duration delay = until_first_scheduled_run();
+    for (std::size_t task = 0; task < schedules_.size(); ++task) delay_next_run(delay, task);
+  }
   renew_stop();
   report_health();
   run_deferred();
   work();
 }
 
+void ProcessorActor::await_no_timer() {
+  for (Schedule& schedule : schedules_) schedule.awaited = {};
+}
+
 void ProcessorActor::on(host::Stop) {
-  awaited_ = {};
+  await_no_timer();
   run_deferred();
 }
 
 void ProcessorActor::on(RunOnce) {
   is_running_once_ = true;
-  not_before_ = {};
+  schedules_.front().not_before = {};
   work();
 }
 
@@ -125,7 +132,7 @@ void ProcessorActor::on(Credit credit) {
 void ProcessorActor::on(SetRunning request) {
   is_running_ = request.running;
   is_running_once_ = false;
-  awaited_ = {};
+  await_no_timer();
   work();
 }
 
@@ -140,15 +147,18 @@ void ProcessorActor::on(host::Accepted) {
   work();
 }
 
-void ProcessorActor::on(host::Due) {
-  has_timer_ = false;
-  awaited_ = {};
+void ProcessorActor::on(ScheduleDue due) {
+  Schedule& schedule = schedules_[due.task];
+  schedule.has_timer = false;
+  schedule.awaited = {};
   if (follows_cron()) {
-    const bool is_clock_set_back = not_before_ - schedule_time() > last_delay_;
-    if (is_clock_set_back) delay_next_run(is_in_outage() ? last_delay_ : until_next_scheduled_run());
-  } else if (is_last_timer_) {
+    const bool is_clock_set_back = schedule.not_before - schedule_time() > schedule.last_delay;
+    if (is_clock_set_back) {
+      delay_next_run(is_in_outage(due.task) ? schedule.last_delay : until_next_scheduled_run(), due.task);
+    }
+  } else if (schedule.is_last_timer) {
     // After the time of day was set back, the engine's clock is a little behind the timer's.
-    not_before_ = {};
+    schedule.not_before = {};
   }
   work();
 }
@@ -175,14 +185,16 @@ bool ProcessorActor::may_begin() {
 
 bool ProcessorActor::may_run() const { return is_active() && unaccepted_ < max_unaccepted; }
 
-bool ProcessorActor::is_due(bool is_awaited) {
-  if (not_before_ == TimePoint{}) return true;
-  const Duration left = not_before_ - schedule_time();
+bool ProcessorActor::is_due(bool is_awaited, std::size_t task) {
+  Schedule& schedule = schedules_[task];
+  if (schedule.not_before == TimePoint{}) return true;
+  const Duration left = schedule.not_before - schedule_time();
   if (left <= Duration::zero()) return true;
-  if (is_awaited && !has_given_up()) awaited_ = host::ActivityCounter::Token(runtime_.actors.activity());
-  if (!std::exchange(has_timer_, true)) {
-    is_last_timer_ = left <= host::Mailbox::longest_timer;
-    self_.send_after(left, host::Due{});
+  if (is_awaited && !schedule.has_given_up())
+    schedule.awaited = host::ActivityCounter::Token(runtime_.actors.activity());
+  if (!std::exchange(schedule.has_timer, true)) {
+    schedule.is_last_timer = left <= host::Mailbox::longest_timer;
+    self_.send_after(left, ScheduleDue{task});
   }
   return false;
 }
@@ -191,10 +203,11 @@ TimePoint ProcessorActor::schedule_time() const {
   return follows_cron() ? runtime_.environment.time_of_day() : runtime_.environment.now();
 }
 
-void ProcessorActor::delay_next_run(Duration duration) {
-  last_delay_ = duration;
-  not_before_ = duration > Duration::zero() ? schedule_time() + duration : TimePoint{};
-  is_last_timer_ = false;
+void ProcessorActor::delay_next_run(Duration duration, std::size_t task) {
+  Schedule& schedule = schedules_[task];
+  schedule.last_delay = duration;
+  schedule.not_before = duration > Duration::zero() ? schedule_time() + duration : TimePoint{};
+  schedule.is_last_timer = false;
 }
 
 Duration ProcessorActor::until_next_scheduled_run() const {
@@ -218,19 +231,24 @@ void ProcessorActor::record_scheduled_run(transactions::Transaction& transaction
                                   runtime_.environment.time_of_day());
 }
 
-void ProcessorActor::back_off(const std::string& outage) {
+void ProcessorActor::back_off(const std::string& outage, std::size_t task) {
+  Schedule& schedule = schedules_[task];
   const std::string shown = runtime_.flow.redactor ? runtime_.flow.redactor->message(outage) : outage;
-  if (shown != outage_) {
+  if (std::exchange(schedule.outage, shown) != shown && shown != outage_) {
     logger_->error("{}: cannot work, and will keep trying: {}", node_.name, printable(shown));
     set_outage(shown);
   }
-  delay_next_run(std::min(first_back_off * (1U << std::min<std::size_t>(outages_++, 10)), longest_back_off));
+  delay_next_run(std::min(first_back_off * (1U << std::min<std::size_t>(schedule.outages++, 10)), longest_back_off),
+                 task);
   report_health();
 }
 
-void ProcessorActor::recover() {
-  if (std::exchange(outages_, 0) == 0) return;
+void ProcessorActor::recover(std::size_t task) {
+  if (std::exchange(schedules_[task].outages, 0) == 0) return;
+  schedules_[task].outage.clear();
   report_health();
+  const auto other = std::ranges::find_if(schedules_, [](const Schedule& it) { return it.outages > 0; });
+  if (other != schedules_.end()) return set_outage(other->outage);
   logger_->info("{}: works again", node_.name);
   set_outage({});
 }
@@ -241,7 +259,7 @@ void ProcessorActor::set_stuck(bool is_stuck) {
 }
 
 void ProcessorActor::report_health() {
-  is_down_ = has_given_up();
+  is_down_ = std::ranges::any_of(schedules_, &Schedule::has_given_up);
   const bool is_down = is_stuck_ || is_down_;
   if (std::exchange(is_reported_down_, is_down) != is_down) runtime_.report_health(index_, is_down);
 }
@@ -254,6 +272,6 @@ void ProcessorActor::set_outage(std::string reason) {
   submit(std::move(transaction));
 }
 
-bool ProcessorActor::has_given_up() const { return outages_ > outages_until_down; }
+bool ProcessorActor::Schedule::has_given_up() const { return outages > outages_until_down; }
 
 }  // namespace sluice::processors

@@ -48,6 +48,10 @@ class ProcessorActor {
   struct Blocked {};
   /// It is time to ask again whether this node is still the primary.
   struct RecheckPrimary {};
+  /// The timer of one schedule has expired.
+  struct ScheduleDue {
+    std::size_t task;
+  };
 
   ProcessorActor(runtime::Runtime& runtime, std::size_t node, std::unique_ptr<Processor> processor);
   virtual ~ProcessorActor() = default;
@@ -60,6 +64,7 @@ class ProcessorActor {
   // For any thread.
 
   const session::ProcessorProfile& profile() const { return profile_; }
+  const std::string& definition() const { return node_.definition; }
 
   /// Whether it is a source that removes its input, and the store says that it has begun to.
   virtual bool has_stored_claims() const { return false; }
@@ -88,14 +93,14 @@ class ProcessorActor {
   void on(host::Start);
   virtual void on(host::Stalled) {}
   virtual void on(Blocked) {}
-  void on(host::Stop);
+  virtual void on(host::Stop);
   void on(RunOnce);
   virtual void on(Terminate);
   void on(Credit credit);
   void on(SetRunning request);
   void on(const OpenPaths& paths);
   void on(host::Accepted);
-  void on(host::Due);
+  void on(ScheduleDue due);
   void on(Wake);
   void on(RecheckPrimary);
 
@@ -128,10 +133,13 @@ class ProcessorActor {
   /// Whether it is active, and not too far ahead of the committer.
   bool may_run() const;
 
+  // Each task of a source has a schedule and a back-off of its own. The tasks of other processors share those of task
+  // 0.
+
   /// Whether the schedule and the back-off allow a run now. If not, work() is called again when they do, and with
   /// `is_awaited` the flow does not count as idle until then.
-  bool is_due(bool is_awaited);
-  void delay_next_run(Duration duration);
+  bool is_due(bool is_awaited, std::size_t task = 0);
+  void delay_next_run(Duration duration, std::size_t task = 0);
 
   /// The time from now to the next scheduled run.
   Duration until_next_scheduled_run() const;
@@ -142,17 +150,17 @@ class ProcessorActor {
 
   bool follows_cron() const { return node_.next_turn && runtime_.sources == Sources::run; }
 
-  void back_off(const std::string& outage);
-  void recover();
+  void back_off(const std::string& outage, std::size_t task = 0);
+  void recover(std::size_t task = 0);
 
   /// Says whether its last run only retried or penalized its flowfiles. Its queue then grows on the disk, as in a long
   /// outage, and does not hold up other branches.
   void set_stuck(bool is_stuck);
 
-  bool is_in_outage() const { return outages_ > 0; }
+  bool is_in_outage(std::size_t task = 0) const { return schedules_[task].outages > 0; }
 
-  /// Whether an outage has lasted so long that a single pass should not wait for its end.
-  bool has_given_up() const;
+  /// Why it cannot work, or the empty text.
+  const std::string& outage() const { return outage_; }
 
   const Table& own_state() const { return own_state_; }
   session::StepContext context(ContentWriter& content, const Load& room);
@@ -179,6 +187,21 @@ class ProcessorActor {
   std::optional<OutputRouter> outputs_;
 
  private:
+  /// When a task may run next.
+  struct Schedule {
+    TimePoint not_before;  ///< by schedule_time()
+    Duration last_delay{};
+    bool has_timer = false;
+    bool is_last_timer = false;  ///< it runs until `not_before`
+    host::ActivityCounter::Token awaited;
+    std::size_t outages = 0;  ///< in a row
+    std::string outage;       ///< the last of them
+
+    /// Whether an outage has lasted so long that a single pass should not wait for its end.
+    bool has_given_up() const;
+  };
+
+  void await_no_timer();
   void withhold(transactions::Transaction& transaction) const;
   void set_outage(std::string reason);
   Duration until_first_scheduled_run() const;
@@ -200,13 +223,8 @@ class ProcessorActor {
   bool is_running_once_ = false;
   std::size_t unaccepted_ = 0;
 
-  TimePoint not_before_;  ///< by schedule_time()
-  Duration last_delay_{};
-  bool has_timer_ = false;
-  bool is_last_timer_ = false;  ///< it runs until `not_before_`
-  host::ActivityCounter::Token awaited_;
-  std::size_t outages_ = 0;
-  std::string outage_;
+  std::vector<Schedule> schedules_ = std::vector<Schedule>(profile_.is_source ? node_.tasks : 1);
+  std::string outage_;  ///< as shown
   bool is_stuck_ = false;
   bool is_reported_down_ = false;
   std::atomic<bool> is_down_ = false;

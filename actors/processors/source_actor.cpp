@@ -1,40 +1,52 @@
-#include <algorithm>
+// The part of SourceActor that decides which call each task gets next, and begins it.
 
-#include <spdlog/logger.h>
+#include <algorithm>
+#include <utility>
 
 #include <sluice/actors/processors/source_actor.hpp>
-#include <sluice/flows/base/assert.hpp>
-#include <sluice/flows/base/text.hpp>
 #include <sluice/flows/sdk/source_state.hpp>
-#include <sluice/flows/session/process_session.hpp>
 
 namespace sluice::processors {
 namespace {
 
-using When = Source::Next::When;
-
-/// A flow that runs at the edge of its disk budget pauses all the time, and must not flood the log.
-constexpr Duration time_between_warnings = std::chrono::minutes(1);
-
 constexpr std::uint64_t polls_in_disk_budget = 32;
+
+std::deque<SourceTask> make_tasks(runtime::Runtime& runtime, std::size_t count) {
+  std::deque<SourceTask> tasks;
+  while (tasks.size() < count) tasks.emplace_back(runtime, tasks.size());
+  return tasks;
+}
 
 }  // namespace
 
 SourceActor::SourceActor(runtime::Runtime& runtime, std::size_t node, std::unique_ptr<Processor> processor)
     : ProcessorActor(runtime, node, std::move(processor)),
       self_(*this, mailbox_),
-      content_(runtime.store.content_writer()),
-      worker_(runtime.actors, host::Thread::dedicated),
-      phase_(Phase::waiting),
-      gate_(runtime, node, mailbox_, worker_, [this](const std::string& reason) { report_shortage(reason); }),
-      driver_(make_source_driver(*processor_, listener_callbacks())) {
-  const Sources sources = runtime.sources;
-  if (sources == Sources::off || (sources == Sources::single_pass && profile_.is_listener)) phase_ = Phase::done;
-  has_more_ = !follows_cron();
+      tasks_(make_tasks(runtime, profile_.runs_in_parallel ? node_.tasks : 1)),
+      gate_(runtime, node, mailbox_, tasks_.front().worker,
+            [this](const std::string& reason) { report_shortage(reason); }) {
+  give_processor(tasks_.front(), std::move(processor_));
+  for (SourceTask& task : tasks_) {
+    if (runtime.sources != Sources::run && profile_.is_listener) task.phase = Phase::done;
+    task.has_more = !follows_cron();
+  }
 }
 
 // A listener's threads use the callbacks, and so this actor, until they end.
-SourceActor::~SourceActor() { processor_.reset(); }
+SourceActor::~SourceActor() {
+  for (SourceTask& task : tasks_) task.driver.reset();
+}
+
+void SourceActor::give_processor(SourceTask& task, std::unique_ptr<Processor> processor) {
+  if (!processor) throw Error("{}: its properties are no longer valid", node_.name);
+  task.driver.emplace(
+      std::move(processor),
+      Listener::EngineCallbacks{[this, &task] {
+                                  if (!task.is_woken.exchange(true)) self_.send(Woken{});
+                                },
+                                [this] { return is_open_ && !runtime_.stop.stop_requested() && gate_.admits(); },
+                                [this] { return runtime_.store.content_writer(); }});
+}
 
 void SourceActor::rebind(std::size_t node) {
   ProcessorActor::rebind(node);
@@ -47,164 +59,134 @@ bool SourceActor::has_stored_claims() const {
                                   runtime_.store, store::state_prefix(node_.name, node_.setup.spec().type)));
 }
 
-void SourceActor::work() {
-  // Input that it has claimed would be stranded on a node that drains, or is no longer the primary.
-  const bool must_finish =
-      profile_.consumes && phase_ == Phase::waiting && !may_begin() && has_unfinished_work(own_state());
-  const bool has_room = must_finish || outputs_->room(false, 0).count > 0;
-  const bool may_take = must_finish || may_begin();
-  is_open_ = is_enabled() && has_room && may_take;
-  if (profile_.is_listener) gate_.read_backlog();
-  if (phase_ == Phase::listening) {
-    if (may_run() && is_woken_) poll();
-  } else if (phase_ == Phase::waiting && may_take && may_run() && (has_room || driver_->needs_opening()) &&
-             is_due(has_more_)) {
-    // Under back pressure a listener refuses new requests, but still commits and answers those that it accepted.
-    if (profile_.is_listener || gate_.try_pass()) poll();
-  }
-}
-
-void SourceActor::report_shortage(const std::string& reason) {
-  if (reason != shortage_) {
-    if (reason.empty() && std::exchange(is_pause_logged_, false)) logger_->info("{}: goes on", node_.name);
-    shortage_ = reason;
-    if (!reason.empty() || !is_in_outage()) {
-      runtime_.metrics.set_outage(index_, reason);
-      transactions::Transaction transaction;
-      store::write_outage(transaction.tables.emplace_back().changes, node_.name, reason);
-      submit(std::move(transaction));
-    }
-  }
-  if (const TimePoint now = runtime_.environment.now(); !reason.empty() && !is_pause_logged_ && now >= quiet_until_) {
-    logger_->warn("{}: pauses until there is room: {}", node_.name, printable(reason));
-    is_pause_logged_ = true;
-    quiet_until_ = now + time_between_warnings;
-  }
+void SourceActor::on(host::Stop) {
+  ProcessorActor::on(host::Stop{});
   work();
 }
 
 void SourceActor::on(Woken) { work(); }
 
-Listener::EngineCallbacks SourceActor::listener_callbacks() {
-  return {[this] {
-            if (!is_woken_.exchange(true)) self_.send(Woken{});
-          },
-          [this] { return is_open_ && !runtime_.stop.stop_requested() && gate_.admits(); },
-          [this] { return runtime_.store.content_writer(); }};
+void SourceActor::on(PauseDue due) {
+  SourceTask& task = tasks_[due.task];
+  if (due.pause != task.pauses) return;
+  task.must_repeat_pause = true;
+  work();
 }
 
-void SourceActor::on(host::Committed) { poll(); }
+void SourceActor::work() {
+  if (profile_.is_listener) {
+    update_is_open();
+    gate_.read_backlog();
+  }
+  if (must_defer_results()) return;
+  for (std::size_t first = next_in_turn_, offset = 0; offset < tasks_.size(); ++offset) {
+    SourceTask& task = tasks_[(first + offset) % tasks_.size()];
+    if (const std::optional<Call> call = next_call(task)) begin(task, *call);
+  }
+}
 
-void SourceActor::poll() {
-  phase_ = Phase::polling;
-  is_woken_ = false;
-  Load room = outputs_->room(false, 0);
+void SourceActor::update_is_open() { is_open_ = is_enabled() && may_begin() && outputs_->room(false, 0).count > 0; }
+
+bool SourceActor::is_switched_on(const SourceTask& task) const {
+  if (!is_enabled() || task.phase == Phase::done) return false;
+  return is_running_once() ? task.index == 0 : runtime_.sources != Sources::off;
+}
+
+/// Input that it has claimed would be stranded on a node that drains, or is no longer the primary.
+bool SourceActor::must_finish_claims(const SourceTask& task) {
+  return profile_.consumes && task.phase == Phase::waiting && !may_begin() && has_unfinished_work(own_state());
+}
+
+std::optional<SourceTask::Call> SourceActor::next_call(SourceTask& task) {
+  if (task.calling_since || task.phase == Phase::awaiting_commit) return std::nullopt;
+  const bool must_finish = must_finish_claims(task);
+  const bool may_take = must_finish || may_begin();
+  if (task.must_be_replaced || !is_switched_on(task) || !(may_take || profile_.is_listener)) {
+    const bool must_stop = task.must_be_replaced || task.is_started();
+    return must_stop && task.unsynced_polls == 0 ? std::optional(Call::stop) : std::nullopt;
+  }
+  if (task.is_recovering) return std::nullopt;
+
+  // Under back pressure a listener refuses new requests, but still commits and answers those that it accepted.
+  const Call poll = task.is_started() ? Call::poll : Call::start;
+  if (task.phase == Phase::listening) {
+    return may_run() && (task.is_woken || poll == Call::start) ? std::optional(poll) : std::nullopt;
+  }
+  const bool has_room = must_finish || unreserved_room().count > 0;
+  const bool needs_opening = profile_.is_listener && (!task.driver || task.driver->needs_opening());
+  if (may_take && may_run() && (has_room || needs_opening) && is_due(task.has_more, task.index) &&
+      (profile_.is_listener || gate_.try_pass())) {
+    return poll;
+  }
+
+  if (!task.is_started() || (is_in_outage(task.index) && !is_due(false, task.index))) return std::nullopt;
+  const bool is_paused = task.driver->is_paused();
+  if (has_room && (profile_.is_listener || !gate_.is_closed())) {
+    return is_paused ? std::optional(Call::resume) : std::nullopt;
+  }
+  return !is_paused || task.must_repeat_pause ? std::optional(Call::pause) : std::nullopt;
+}
+
+Load SourceActor::unreserved_room() const {
+  std::uint64_t reserved = 0;
+  for (const SourceTask& task : tasks_) reserved += task.reserved;
+  return outputs_->room(false, reserved);
+}
+
+Load SourceActor::room_for_poll(const SourceTask& task) const {
+  Load room = unreserved_room();
   if (room.count == 0) room = {1, 1};
-  if (batch_limit_ < runtime::max_batch.count) room.count = std::min<std::uint64_t>(room.count, batch_limit_);
+  room.count = std::min(room.count, task.batch_limit);
   if (!profile_.is_listener) room.bytes = std::min(room.bytes, runtime_.store.budget().space_for_one_run());
   // The budget is checked between polls, so a poll that joins several batches must take only a little of it.
   if (const std::uint64_t budget = runtime_.flow.settings.disk.bytes; budget > 0 && profile_.consumes)
     room.bytes = std::min(room.bytes, budget / polls_in_disk_budget + 1);
-  content_->begin_output();
-  content_->reserve_space_for(gate_.read_backlog());
-  note_tasks(1, runtime_.environment.now());
-  session::StepContext step = context(*content_, room);
+  if (tasks_.size() == 1) return room;
+
+  // A poll may wait long for its input, and must leave room for the other tasks meanwhile.
+  const auto share_of = [&](std::uint64_t all) { return std::max<std::uint64_t>(all / tasks_.size(), 1); };
+  return {std::min(room.count, share_of(outputs_->room(false, 0).count)), share_of(room.bytes)};
+}
+
+session::StepContext SourceActor::prepare_step(SourceTask& task) {
+  const Load room = room_for_poll(task);
+  task.reserved = room.count;
+  task.content->begin_output();
+  task.content->reserve_space_for(gate_.read_backlog());
+  session::StepContext step = context(*task.content, room);
   step.only_finishes = !may_begin();
   step.is_paced = is_running_once() || follows_cron() || node_.every.value_or(Duration{}) > Duration{};
-  worker_.address().send_uncounted([this, step] {
-    Polled polled;
-    while_blocking([&] { polled = run(step); });
-    self_.send(std::move(polled));
+  return step;
+}
+
+void SourceActor::begin(SourceTask& task, Call call) {
+  if (!task.driver) give_processor(task, Setup(node_.setup).create());
+  if (call == Call::poll) {
+    task.is_woken = false;
+    next_in_turn_ = task.index + 1;
+  }
+  std::optional<session::StepContext> step;
+  if (call == Call::start || call == Call::poll) step.emplace(prepare_step(task));
+  task.calling_since = runtime_.environment.now();
+  note_calls();
+  task.worker.address().send_uncounted([this, &task, call, step = std::move(step)] {
+    SourceTask::Result result{};
+    const auto run = [&] { result = task.run(call, step); };
+    // Staying alive and stopping must not wait until another processor's slow call gives up its permit.
+    step ? while_blocking(run) : run();
+    self_.send(std::move(result));
   });
 }
 
-SourceActor::Polled SourceActor::run(const session::StepContext& context) {
-  Polled polled;
-  const TimePoint start = context.environment.now();
-  session::ProcessSession step(context);
-  try {
-    const Source::Next next = driver_->poll(step);
-    content_->flush();
-    polled.transaction.outcome = step.finish();
-    polled.transaction.busy = context.environment.now() - start;
-    polled.next = next;
-  } catch (const Stopped&) {
-    step.abandon();
-  } catch (const std::exception& error) {
-    step.abandon();
-    polled.outage = error.what();
+void SourceActor::note_calls() {
+  std::size_t count = 0;
+  std::optional<TimePoint> earliest;
+  for (const SourceTask& task : tasks_) {
+    if (!task.calling_since) continue;
+    ++count;
+    earliest = std::min(earliest.value_or(TimePoint::max()), *task.calling_since);
   }
-  polled.refusal = content_->take_refusal();
-  return polled;
-}
-
-void SourceActor::restart_processor(const Polled& failed) {
-  if (failed.refusal && !has_acknowledged_ && runtime_.sources == Sources::single_pass) {
-    // The source leaves its input in place, so a new one would begin with the same input, and `--once` would never end.
-    phase_ = Phase::done;
-    return report_shortage(failed.outage);
-  }
-  content_ = runtime_.store.content_writer();
-  std::unique_ptr<Processor> replacement = Setup(node_.setup).create();
-  if (!replacement) throw Error("{}: its properties are no longer valid", node_.name);
-  driver_ = make_source_driver(*replacement, listener_callbacks());
-  processor_ = std::move(replacement);
-  troubles_.clear_all();
-  has_more_ = true;
-  batch_limit_ = 1;
-  if (failed.refusal) {
-    gate_.close(*failed.refusal);
-  } else if (!failed.outage.empty()) {
-    back_off(failed.outage);
-  }
-  // The new processor acknowledges input on the strength of its state, so that state must be synced first.
-  phase_ = Phase::awaiting_commit;
-  submit({.on_committed = [self = self_] { self.send(Recovered{}); }});
-}
-
-void SourceActor::on(Polled polled) {
-  SLUICE_ASSERT(phase_ == Phase::polling);
-  if (must_defer_results()) {
-    return defer_result([this, later = std::make_shared<Polled>(std::move(polled))] { on(std::move(*later)); });
-  }
-  note_tasks(0, std::nullopt);
-  phase_ = Phase::waiting;
-  if (!polled.next) {
-    end_run_once();
-    if (!runtime_.stop.stop_requested()) restart_processor(polled);
-    return;
-  }
-
-  if (polled.refusal) gate_.close(*polled.refusal);
-  const auto [when, delay] = *polled.next;
-  if (when != When::committed) {
-    if (!gate_.is_closed()) recover();
-    batch_limit_ = std::min<std::uint64_t>(batch_limit_ * 2, runtime::max_batch.count);
-  }
-  const bool single_pass = runtime_.sources == Sources::single_pass;
-  const bool ends_scheduled_run = when == When::next_turn || when == When::drained;
-  has_sent_ = has_sent_ || !std::ranges::all_of(polled.transaction.outcome.sent, &Batch::empty);
-  if (ends_scheduled_run) {
-    end_run_once();
-    record_scheduled_run(polled.transaction, std::exchange(has_sent_, false));
-  }
-  const Duration every = ends_scheduled_run && !single_pass ? until_next_scheduled_run() : Duration{};
-  delay_next_run(std::max(delay, every));
-  has_more_ = when != When::drained && every == Duration{};
-  if (when == When::drained && single_pass) phase_ = Phase::done;
-  if (when == When::woken) phase_ = Phase::listening;
-  if (when == When::committed) {
-    has_acknowledged_ = true;
-    phase_ = Phase::awaiting_commit;
-    polled.transaction.on_committed = [self = self_] { self.send(host::Committed{}); };
-  }
-  publish(std::move(polled.transaction), &worker_);
-  is_open_ = is_enabled() && may_begin() && outputs_->room(false, 0).count > 0;
-}
-
-void SourceActor::on(Recovered) {
-  phase_ = Phase::waiting;
-  work();
+  note_tasks(count, earliest);
 }
 
 }  // namespace sluice::processors

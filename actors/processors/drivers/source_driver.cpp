@@ -1,4 +1,3 @@
-#include <optional>
 #include <utility>
 #include <variant>
 
@@ -6,35 +5,40 @@
 #include <sluice/flows/session/process_session.hpp>
 
 namespace sluice::processors {
-namespace {
 
-class ListenerDriver final : public SourceDriver {
- public:
-  ListenerDriver(Listener& listener, Listener::EngineCallbacks callbacks)
-      : SourceDriver(listener), listener_(listener), callbacks_(std::move(callbacks)) {}
+SourceDriver::SourceDriver(std::unique_ptr<Processor> processor, Listener::EngineCallbacks callbacks)
+    : processor_(std::move(processor)), callbacks_(std::move(callbacks)) {
+  const ProcessorForm form = processor_->as_form();
+  if (Listener* const* listener = std::get_if<Listener*>(&form)) unopened_ = *listener;
+  source_ = unopened_ != nullptr ? unopened_ : std::get<Source*>(form);
+}
 
-  bool needs_opening() const override { return callbacks_.has_value(); }
+void SourceDriver::start(session::ProcessSession& session) {
+  session.run([&] { source_->start(session); });
+  is_started_ = true;
+}
 
-  Source::Next poll(session::ProcessSession& session) override {
-    if (callbacks_) listener_.open(*std::exchange(callbacks_, std::nullopt));
-    return SourceDriver::poll(session);
-  }
+Source::Next SourceDriver::poll(session::ProcessSession& session) {
+  if (is_paused_) resume();
+  if (unopened_ != nullptr) unopened_->open(callbacks_);
+  unopened_ = nullptr;
+  return session.run(*source_);
+}
 
- private:
-  Listener& listener_;
-  std::optional<Listener::EngineCallbacks> callbacks_;  ///< until it is opened
-};
+std::optional<Duration> SourceDriver::pause() {
+  const std::optional<Duration> repeat_after = source_->pause();
+  is_paused_ = true;
+  return repeat_after;
+}
 
-}  // namespace
+void SourceDriver::resume() {
+  source_->resume();
+  is_paused_ = false;
+}
 
-Source::Next SourceDriver::poll(session::ProcessSession& session) { return session.run(source_); }
-
-std::unique_ptr<SourceDriver> make_source_driver(Processor& processor, Listener::EngineCallbacks callbacks) {
-  const ProcessorForm form = processor.as_form();
-  if (Listener* const* listener = std::get_if<Listener*>(&form)) {
-    return std::make_unique<ListenerDriver>(**listener, std::move(callbacks));
-  }
-  return std::make_unique<SourceDriver>(*std::get<Source*>(form));
+void SourceDriver::stop() {
+  is_paused_ = false;
+  if (std::exchange(is_started_, false)) source_->stop();
 }
 
 }  // namespace sluice::processors

@@ -1,8 +1,10 @@
 #pragma once
 
-// The drivers of a Source and of a Listener, through which SourceActor polls either.
+// The driver of a Source or a Listener. It keeps the calls of the life cycle in the order that sdk/processor.hpp
+// promises.
 
 #include <memory>
+#include <optional>
 
 #include <sluice/flows/sdk/processor.hpp>
 
@@ -12,22 +14,37 @@ class ProcessSession;
 
 namespace sluice::processors {
 
-/// It refers to its source, which must outlive every call. One thread uses it at a time.
+/// It owns its source. One thread uses it at a time. What the source throws passes on.
 class SourceDriver {
  public:
-  explicit SourceDriver(Source& source) : source_(source) {}
-  virtual ~SourceDriver() = default;
+  /// For a processor that is a source. If it is a listener, its first poll opens it with the callbacks.
+  SourceDriver(std::unique_ptr<Processor> processor, Listener::EngineCallbacks callbacks);
+
+  bool is_started() const { return is_started_; }
+  bool is_paused() const { return is_paused_; }
+  bool survives_errors() const { return source_->survives_errors(); }
 
   /// Whether the next poll is due even if the queues are full, because it opens a listener.
-  virtual bool needs_opening() const { return false; }
+  bool needs_opening() const { return unopened_ != nullptr; }
 
-  virtual Source::Next poll(session::ProcessSession& session);
+  void start(session::ProcessSession& session);
+
+  /// Resumes the source first, if it is paused.
+  Source::Next poll(session::ProcessSession& session);
+
+  std::optional<Duration> pause();
+  void resume();
+
+  /// Does nothing unless the source is started. It counts as stopped even if this throws.
+  void stop();
 
  private:
-  Source& source_;
+  std::unique_ptr<Processor> processor_;
+  Source* source_;
+  Listener* unopened_ = nullptr;
+  Listener::EngineCallbacks callbacks_;
+  bool is_started_ = false;
+  bool is_paused_ = false;
 };
-
-/// For a processor that is a source. If it is a listener, its first poll opens it with the callbacks.
-std::unique_ptr<SourceDriver> make_source_driver(Processor& processor, Listener::EngineCallbacks callbacks);
 
 }  // namespace sluice::processors
