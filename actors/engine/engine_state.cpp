@@ -53,6 +53,13 @@ void EngineState::adopt(Flow next) {
   flow = std::move(next);
 }
 
+void EngineState::stop_unused_services() {
+  services.stop_unused(flow, [this](const Service& service) {
+    const std::lock_guard lock(mutex);
+    return instance && instance->has_task_left_behind_on(service);
+  });
+}
+
 void EngineState::check_data_directory() const {
   const std::string& directory = context.options.data_directory;
   if (store::data_directory_identity(context.environment.files(), directory) != directory_identity) {

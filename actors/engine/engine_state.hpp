@@ -19,6 +19,7 @@
 
 #include <sluice/actors/cluster/membership.hpp>
 #include <sluice/actors/engine/flow_instance.hpp>
+#include <sluice/actors/engine/started_services.hpp>
 
 namespace sluice::engine {
 
@@ -45,6 +46,9 @@ struct EngineState {
   /// Replaces the flow. The caller holds both locks, and no actor may be running.
   void adopt(Flow next);
 
+  /// Stops the services that neither `flow` nor a task that was left behind uses. The caller holds `command_mutex`.
+  void stop_unused_services();
+
   /// Throws Error if the data directory is no longer the one on which the engine started.
   void check_data_directory() const;
 
@@ -59,6 +63,7 @@ struct EngineState {
 
   std::unique_ptr<cluster::Membership> membership;  ///< null outside a cluster
   EngineContext context;
+  StartedServices services{context.environment, context.bulletin_log.logger()};
   std::optional<std::string> directory_identity;  ///< set once, by the first start
 
   std::atomic<std::uint64_t> unsynced_inputs = 0;  ///< calls of Engine::send() whose flowfiles are not yet durable

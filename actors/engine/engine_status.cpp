@@ -2,8 +2,11 @@
 #include <iterator>
 
 #include <sluice/actors/engine/engine_status.hpp>
+#include <sluice/flows/base/exception_message.hpp>
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/base/text.hpp>
+#include <sluice/flows/model/redactor.hpp>
+#include <sluice/flows/session/service_uses.hpp>
 
 namespace sluice::engine {
 namespace {
@@ -25,6 +28,34 @@ Statistics with_actor_state(EngineState& state, Statistics statistics) {
     statistics.troubles = state.instance->runtime().troubles.causes();
   }
   return statistics;
+}
+
+/// The caller holds the state's mutex.
+bool has_running_user(const EngineState& state, const std::string& service) {
+  return std::ranges::any_of(state.flow.nodes, [&](const Node& node) {
+    return !state.stopped_processors.contains(node.name) &&
+           std::ranges::count(session::services_used_by(node.definition, state.flow), service) > 0;
+  });
+}
+
+std::string trouble_of(const Service& service) {
+  try {
+    return service.trouble();
+  } catch (...) {
+    return message_in_flight();
+  }
+}
+
+/// A service that only stopped processors use holds nothing up, and would not find out that its server is back.
+void add_service_troubles(EngineState& state, std::vector<Trouble>& troubles) {
+  const std::lock_guard lock(state.mutex);
+  if (state.is_stopped) return;
+  for (const auto& [name, service] : state.flow.services) {
+    const std::string cause = trouble_of(*service.instance);
+    if (cause.empty() || !has_running_user(state, name)) continue;
+    troubles.push_back({.summary = fmt::format("the service {} cannot work", quote(name)),
+                        .cause = (state.flow.redactor ? *state.flow.redactor : Redactor()).message(cause)});
+  }
 }
 
 }  // namespace
@@ -63,6 +94,7 @@ std::vector<Trouble> troubles_of(EngineState& state, const Statistics& statistic
     troubles.push_back({processor.name, fmt::format("{} has been in one call for over {}", quote(processor.name),
                                                     to_text(longest_call))});
   }
+  add_service_troubles(state, troubles);
   std::ranges::move(troubles_in(statistics), std::back_inserter(troubles));
   return troubles;
 }

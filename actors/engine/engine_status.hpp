@@ -15,7 +15,7 @@ Statistics statistics_of(EngineState& state);
 /// The same, but only the figures that troubles are derived from, which is cheaper.
 Statistics health_of(EngineState& state);
 
-/// The engine's own troubles, and then those that the statistics tell of.
+/// The engine's own troubles, its services', and then those that the statistics tell of.
 std::vector<Trouble> troubles_of(EngineState& state, const Statistics& statistics);
 
 }  // namespace sluice::engine

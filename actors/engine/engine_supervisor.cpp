@@ -48,6 +48,7 @@ void EngineSupervisor::start() {
   for (std::size_t node = 0; node < processors.size(); ++node) {
     check_processor(state_.flow.nodes[node], *processors[node], context);
   }
+  state_.services.start(state_.flow);
   const std::lock_guard lock(state_.mutex);
   open(std::move(processors));
   state_.directory_identity =
@@ -183,6 +184,8 @@ void EngineSupervisor::stop(bool commit) {
   }
   if (state_.instance) state_.instance->close();
   state_.actors.close();
+  const std::lock_guard command(state_.command_mutex);
+  state_.services.stop_all();
 }
 
 }  // namespace sluice::engine

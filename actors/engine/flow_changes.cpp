@@ -38,12 +38,8 @@ void reopen_with(EngineState& state, EngineSupervisor& supervisor, Flow next) {
   state.actors.wait_until([&] { return !state.is_reopening || state.is_stopping; }, PauseGuard::longest_wait);
 }
 
-}  // namespace
-
-Reloaded reload(EngineState& state, EngineSupervisor& supervisor, Flow next) {
-  const std::lock_guard command(state.command_mutex);
-  // PauseGuard checks this too, but an engine that stopped between a failure and its restart has nothing to pause.
-  if (state.is_stopping) throw Outage("the engine is stopping");
+/// Leaves the services of both flows started.
+Reloaded switch_to(EngineState& state, EngineSupervisor& supervisor, Flow next) {
   check_reloadable(next.settings, state.flow.settings);
   check_services(next, &state.flow, state.context.environment);
   Processors processors = make_processors(next);
@@ -78,6 +74,8 @@ Reloaded reload(EngineState& state, EngineSupervisor& supervisor, Flow next) {
     }
   }
 
+  state.services.start(next);
+
   if (!running) {
     // The engine is waiting to restart after a failure, which the new settings may cure.
     const std::lock_guard lock(state.mutex);
@@ -97,6 +95,22 @@ Reloaded reload(EngineState& state, EngineSupervisor& supervisor, Flow next) {
   running.reset();
   reopen_with(state, supervisor, std::move(next));
   return reloaded;
+}
+
+}  // namespace
+
+Reloaded reload(EngineState& state, EngineSupervisor& supervisor, Flow next) {
+  const std::lock_guard command(state.command_mutex);
+  // PauseGuard checks this too, but an engine that stopped between a failure and its restart has nothing to pause.
+  if (state.is_stopping) throw Outage("the engine is stopping");
+  try {
+    Reloaded reloaded = switch_to(state, supervisor, std::move(next));
+    state.stop_unused_services();
+    return reloaded;
+  } catch (...) {
+    state.stop_unused_services();
+    throw;
+  }
 }
 
 void restart_processors(EngineState& state, const std::function<bool(const Node&)>& restarts,

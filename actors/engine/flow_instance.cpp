@@ -10,6 +10,7 @@
 #include <sluice/actors/processors/step_actor.hpp>
 #include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/base/text.hpp>
+#include <sluice/flows/session/service_uses.hpp>
 
 namespace sluice::engine {
 
@@ -251,6 +252,12 @@ bool FlowInstance::is_quiescent() const { return runtime_.actors.activity().is_i
 bool FlowInstance::has_tasks_left_behind() const {
   return std::ranges::any_of(abandoned_, &processors::ProcessorActor::has_calls_under_way) ||
          std::ranges::any_of(by_node_, &processors::ProcessorActor::has_calls_under_way);
+}
+
+bool FlowInstance::has_task_left_behind_on(const Service& service) const {
+  return std::ranges::any_of(abandoned_, [&](const auto& actor) {
+    return actor->has_calls_under_way() && session::refers_to(actor->definition(), service);
+  });
 }
 
 void FlowInstance::stop_processors(const ProcessorNames& to_stop) {

@@ -51,6 +51,9 @@ class FlowInstance {
   /// Starts no new work and cuts long work short. What is under way can still commit.
   void request_stop();
 
+  /// Whether a processor that has been replaced still has a task at work, and uses the service.
+  bool has_task_left_behind_on(const Service& service) const;
+
   // Call these four while the actors are suspended.
 
   bool is_quiescent() const;

@@ -1,10 +1,9 @@
 #include <algorithm>
 #include <array>
 
-#include <fmt/format.h>
-
 #include <sluice/config/flow/definition_builder.hpp>
 #include <sluice/flows/base/encoding.hpp>
+#include <sluice/flows/session/service_uses.hpp>
 
 namespace sluice::config {
 
@@ -29,7 +28,7 @@ SetupContext DefinitionBuilder::recording(SetupContext context) {
   text_ += context.has_input ? '+' : '-';
   context.find_service = [this, find = std::move(context.find_service)](auto name, auto kind) {
     std::shared_ptr<Service> service = find(name, kind);
-    text_ += fmt::format("@{}", fmt::ptr(service.get()));
+    text_ += session::service_reference(service.get());
     return service;
   };
   return context;
