@@ -38,7 +38,8 @@ std::vector<std::string> secret_values(const config::FlattenedFlow& flattened) {
   return {values.begin(), values.end()};
 }
 
-void read_flow(config::ConfigReader& reader, const Json& document, const LoadOptions& options, CheckedFlow& checked) {
+void read_flow(config::ConfigReader& reader, const Json& document, const LoadOptions& options, const Names& triggered,
+               CheckedFlow& checked) {
   if (!config::check_keys(reader, document, "the flow", config::flow_keys)) return;
   const config::FlattenedFlow flattened(reader, document, options);
   const config::ConfigReader::GroupGuard in_group(reader, flattened.top());
@@ -54,7 +55,10 @@ void read_flow(config::ConfigReader& reader, const Json& document, const LoadOpt
   std::optional<Catalog> built_in;
   const Catalog& catalog = options.catalog != nullptr ? *options.catalog : built_in.emplace(Catalog::built_in());
   config::ServiceResolver services(reader, flattened.services, catalog, options.running);
-  std::vector<bool> is_fed(flattened.nodes.size(), options.allow_loose_ends);
+  std::vector<bool> is_fed(flattened.nodes.size());
+  for (std::size_t index = 0; options.allow_loose_ends && index < is_fed.size(); ++index) {
+    is_fed[index] = std::ranges::count(triggered, flattened.nodes[index].name) == 0;
+  }
   for (const config::FlattenedFlow::Link& link : flattened.links) {
     if (link.to && link.from != link.to) is_fed[*link.to] = true;
   }
@@ -86,10 +90,11 @@ void read_flow(config::ConfigReader& reader, const Json& document, const LoadOpt
 
 }  // namespace
 
-CheckedFlow check_document(const Json& document, const std::string& file, const LoadOptions& options) {
+CheckedFlow check_document(const Json& document, const std::string& file, const LoadOptions& options,
+                           const Names& triggered) {
   CheckedFlow checked;
   checked.problems = config::ConfigReader::run(
-      file, [&](config::ConfigReader& reader) { read_flow(reader, document, options, checked); });
+      file, [&](config::ConfigReader& reader) { read_flow(reader, document, options, triggered, checked); });
   if (has_errors(checked.problems)) checked.flow.reset();
   // Callers take a result without errors to have a flow.
   SLUICE_ASSERT(checked.flow || has_errors(checked.problems));

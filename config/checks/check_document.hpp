@@ -8,11 +8,13 @@
 #include <sluice/config/checks/checked_flow.hpp>
 #include <sluice/config/flow/load_options.hpp>
 #include <sluice/config/json/json.hpp>
+#include <sluice/flows/base/spelling.hpp>
 
 namespace sluice::checks {
 
 /// `document` is in Sluice's own format, and `file` is for the messages. LoadOptions::settings_file is left to the
-/// caller.
-CheckedFlow check_document(const Json& document, const std::string& file, const LoadOptions& options);
+/// caller. See check_triggered_flow() for `triggered`.
+CheckedFlow check_document(const Json& document, const std::string& file, const LoadOptions& options,
+                           const Names& triggered = {});
 
 }  // namespace sluice::checks

@@ -7,6 +7,7 @@
 #include <sluice/config/flow/parameters.hpp>
 #include <sluice/config/flow/settings.hpp>
 #include <sluice/config/load/flow_file.hpp>
+#include <sluice/config/load/triggered_flow.hpp>
 #include <sluice/config/nifi/export.hpp>
 #include <sluice/config/nifi/import.hpp>
 #include <sluice/flows/model/redactor.hpp>
@@ -28,13 +29,14 @@ void apply_settings_file(const std::string& path, CheckedFlow& checked) {
 }
 
 /// `obtain` returns the document or a reference to it, and may throw JsonError.
-CheckedFlow check(const std::string& file, const LoadOptions& options, const auto& obtain) {
+CheckedFlow check(const std::string& file, const LoadOptions& options, const Names& triggered, const auto& obtain) {
   CheckedFlow checked;
   try {
     const auto& held = obtain();
     const Json& document = held;
     const bool is_export = nifi::is_export(document);
-    checked = is_export ? nifi::check_nifi(document, file, options) : checks::check_document(document, file, options);
+    checked = is_export ? nifi::check_nifi(document, file, options, triggered)
+                        : checks::check_document(document, file, options, triggered);
     checked.is_imported = is_export;
   } catch (const JsonError& error) {
     checked.problems.push_back({true, file, error.line(), error.what()});
@@ -53,15 +55,25 @@ Flow flow_of(CheckedFlow checked) {
 Flow load_flow(const std::string& path, const LoadOptions& options) { return flow_of(check_flow_file(path, options)); }
 
 Flow parse_flow(std::string_view text, const LoadOptions& options) {
-  return flow_of(check("flow", options, [&] { return nifi::parse_flow_document(text); }));
+  return flow_of(check("flow", options, {}, [&] { return nifi::parse_flow_document(text); }));
 }
 
 CheckedFlow check_flow_file(const std::string& path, const LoadOptions& options) {
-  return check(path, options, [&] { return nifi::parse_flow_document(config::read_flow_file(path, options)); });
+  return config::check_triggered_flow_file(path, options, {});
 }
 
 CheckedFlow check_flow(const Json& document, const std::string& file, const LoadOptions& options) {
-  return check(file, options, [&] { return std::cref(document); });
+  return config::check_triggered_flow(document, file, options, {});
+}
+
+CheckedFlow config::check_triggered_flow_file(const std::string& path, const LoadOptions& options,
+                                              const Names& triggered) {
+  return check(path, options, triggered, [&] { return nifi::parse_flow_document(read_flow_file(path, options)); });
+}
+
+CheckedFlow config::check_triggered_flow(const Json& document, const std::string& file, const LoadOptions& options,
+                                         const Names& triggered) {
+  return check(file, options, triggered, [&] { return std::cref(document); });
 }
 
 Parameters load_parameters(const std::string& path) {

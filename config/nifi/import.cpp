@@ -47,7 +47,8 @@ void add_problems(const ImportReport& import_report, Problems& problems) {
   std::ranges::stable_sort(problems, {}, [](const Problem& problem) { return Location{problem.line, problem.column}; });
 }
 
-ImportedFlow convert(const Json& document, const std::string& file, LoadOptions options, Secrets secrets) {
+ImportedFlow convert(const Json& document, const std::string& file, LoadOptions options, Secrets secrets,
+                     const Names& triggered = {}) {
   std::optional<Catalog> built_in;
   if (options.catalog == nullptr) options.catalog = &built_in.emplace(Catalog::built_in());
   ImportReport from_export(file);
@@ -65,7 +66,7 @@ ImportedFlow convert(const Json& document, const std::string& file, LoadOptions 
   for (DraftResults known{.reports_loose_ends = !options.allow_loose_ends};;) {
     ImportReport import_report = from_export;
     ImportedFlow imported{write_flow(flow, *options.catalog, secrets, known, import_report)};
-    imported.checked = checks::check_document(imported.file, file, options);
+    imported.checked = checks::check_document(imported.file, file, options, triggered);
     if (add_results(imported.checked, import_report, known)) continue;
     add_problems(import_report, imported.checked.problems);
     if (has_errors(imported.checked.problems)) imported.checked.flow.reset();
@@ -86,8 +87,9 @@ ImportedFlow import_nifi(const Json& document, const std::string& file, const Lo
   return convert(document, file, options, Secrets::leave_out);
 }
 
-CheckedFlow check_nifi(const Json& document, const std::string& file, const LoadOptions& options) {
-  return convert(document, file, options, Secrets::keep).checked;
+CheckedFlow check_nifi(const Json& document, const std::string& file, const LoadOptions& options,
+                       const Names& triggered) {
+  return convert(document, file, options, Secrets::keep, triggered).checked;
 }
 
 }  // namespace sluice::nifi

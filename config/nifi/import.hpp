@@ -27,6 +27,7 @@ Json parse_flow_document(std::string_view bytes);
 ImportedFlow import_nifi(const Json& document, const std::string& file, const LoadOptions& options = {});
 
 /// The same for running, with the secrets that the document holds in the clear.
-CheckedFlow check_nifi(const Json& document, const std::string& file, const LoadOptions& options);
+CheckedFlow check_nifi(const Json& document, const std::string& file, const LoadOptions& options,
+                       const Names& triggered = {});
 
 }  // namespace sluice::nifi

@@ -67,7 +67,8 @@ void add_test_command(Command sluice) {
   const auto arguments = std::make_shared<Arguments>();
   const Command test = sluice.subcommand("test", "Run flow tests");
   test.option("FILE", arguments->files, "Flow test files").required();
-  test.flag("--live", arguments->live, "Let every sink write files, send requests and run programs for real");
+  test.flag("--live", arguments->live,
+            "Use real files, servers, databases and programs, in place of stubs and stand-ins");
   command::add_log_level(test, arguments->log_level);
   command::add_json(test, arguments->json);
   command::add_plugins(test);

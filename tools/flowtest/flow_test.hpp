@@ -2,15 +2,18 @@
 
 // Flow tests, as `sluice test` reads and runs them. docs/guides/testing-flows.md describes their files.
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include <sluice/actors/engine/engine.hpp>
 #include <sluice/config/json/json.hpp>
 #include <sluice/config/json/problems.hpp>
+#include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/sdk/catalog.hpp>
 
 namespace sluice::flowtest {
@@ -28,15 +31,32 @@ struct FlowTest {
     Input input;
   };
 
+  /// One scheduled run of a source.
+  struct Trigger {
+    std::string source;
+  };
+
+  /// SQL for a service to run.
+  struct Statements {
+    std::string service;
+    std::vector<std::string> sql;
+  };
+
+  using Action = std::variant<Delivery, Trigger, Statements>;
+
+  /// The sources that its inputs trigger.
+  Names triggered() const;
+  bool triggers(std::string_view source) const { return std::ranges::count(triggered(), source) > 0; }
+
   std::string file;
   std::size_t line = 0;
   std::string name;
   Json flow;  ///< an object, or a path
   Parameters parameters;
-  std::vector<Delivery> inputs;
+  std::vector<Action> inputs;
   std::map<std::string, std::vector<Expectation>> expect;  ///< by `processor.relationship`
   std::optional<Duration> advance;
-  std::vector<std::string> live;  ///< the sinks that run for real
+  std::vector<std::string> live;  ///< the processors and services that run for real
   bool all_live = false;
   bool invalid = false;
   bool stepwise = false;

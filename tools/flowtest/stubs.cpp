@@ -31,7 +31,7 @@ class DelegatingStub final : public Sink {
   TestDirectory directory_;
 };
 
-/// Takes the place of a sink that has no such rules.
+/// Takes the place of a processor that has no such rules.
 class PassingStub final : public Sink {
  public:
   explicit PassingStub(Setup& setup) {
@@ -45,25 +45,39 @@ class PassingStub final : public Sink {
   Relationship success_{0};
 };
 
-}  // namespace
-
-bool replace_by_stub(Node& node, const TestDirectory& directory) {
-  const std::unique_ptr<Processor> processor = Setup(node.setup).create();
-  if (!processor || !std::holds_alternative<Sink*>(processor->as_form())) return false;
-
-  Spec spec{.type = node.setup.spec().type, .create = construct<PassingStub>};
+/// Gives the node a type with the same name and relationships, whose processors `create` makes.
+void replace_type(Node& node, decltype(Spec::create) create) {
+  const Spec& real = node.setup.spec();
+  Spec spec{.type = real.type, .create = std::move(create), .sends_signals = real.sends_signals};
   for (const std::string& name : node.setup.relationships()) {
     RelationshipSpec& relationship = spec.relationships.emplace_back(node.spec_of({name}));
     relationship.name = name;
     relationship.conditional = false;
   }
-  if (std::get<Sink*>(processor->as_form())->as_stubbable() != nullptr) {
-    spec.create = [real = node.setup, directory](Setup& /*stub*/) {
-      return std::make_unique<DelegatingStub>(Setup(real).create(), directory);
-    };
-  }
   node.setup = Setup(std::make_shared<const Spec>(std::move(spec)), {}, {});
-  return true;
+}
+
+bool is_stubbable(const Node& node) {
+  const std::unique_ptr<Processor> processor = Setup(node.setup).create();
+  const ProcessorForm form = processor->as_form();
+  return std::holds_alternative<Sink*>(form) && std::get<Sink*>(form)->as_stubbable() != nullptr;
+}
+
+}  // namespace
+
+void confine_each_instance(Node& node, const TestDirectory& directory) {
+  replace_type(node, [real = node.setup, directory](Setup& /*confined*/) {
+    std::unique_ptr<Processor> processor = Setup(real).create();
+    if (processor && !processor->confine_to(directory)) processor.reset();
+    return processor;
+  });
+}
+
+void replace_by_stub(Node& node, const TestDirectory& directory) {
+  if (!is_stubbable(node)) return replace_type(node, construct<PassingStub>);
+  replace_type(node, [real = node.setup, directory](Setup& /*stub*/) {
+    return std::make_unique<DelegatingStub>(Setup(real).create(), directory);
+  });
 }
 
 }  // namespace sluice::flowtest

@@ -31,7 +31,7 @@ void read_content(config::ConfigReader& reader, const Json& json, Expectation& f
   if (const Json* value = json.find("content_json")) flowfile.content_json = *value;
 }
 
-FlowTest::Delivery read_input(config::ConfigReader& reader, const Json& json) {
+FlowTest::Delivery read_delivery(config::ConfigReader& reader, const Json& json) {
   if (!reader.check_keys(json, "an input", {"to", "attributes", "content", "content_base64", "content_json"}, {"to"})) {
     return {};
   }
@@ -40,6 +40,18 @@ FlowTest::Delivery read_input(config::ConfigReader& reader, const Json& json) {
   return {reader.string(json.find("to")).value_or(""),
           {.attributes = reader.scalars(json.find("attributes"), "the attributes"),
            .content = given.content_json ? to_text(*given.content_json) : given.content.value_or("")}};
+}
+
+FlowTest::Action read_input(config::ConfigReader& reader, const Json& json) {
+  if (const Json* source = json.find("trigger")) {
+    reader.check_keys(json, "an input that triggers a source", {"trigger"});
+    return FlowTest::Trigger{reader.string(source).value_or("")};
+  }
+  if (json.find("service") == nullptr && json.find("sql") == nullptr) return read_delivery(reader, json);
+  reader.check_keys(json, "an input that runs SQL", {"service", "sql"}, {"service", "sql"});
+  FlowTest::Statements statements{reader.string(json.find("service")).value_or("")};
+  for (const Json* statement : reader.strings(json.find("sql"))) statements.sql.push_back(statement->text);
+  return statements;
 }
 
 Expectation read_expectation(config::ConfigReader& reader, const Json& json) {
@@ -84,6 +96,14 @@ FlowTest read_test(config::ConfigReader& reader, const Json& json, std::size_t n
 }
 
 }  // namespace
+
+Names FlowTest::triggered() const {
+  Names sources;
+  for (const Action& input : inputs) {
+    if (const auto* trigger = std::get_if<Trigger>(&input)) sources.emplace_back(trigger->source);
+  }
+  return sources;
+}
 
 Problems read_test_file(const std::string& path, std::vector<FlowTest>& tests) {
   return config::ConfigReader::run(path, [&](config::ConfigReader& reader) {

@@ -2,18 +2,19 @@
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
-#include <set>
 
 #include <boost/algorithm/string/replace.hpp>
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include <sluice/actors/host/simulation.hpp>
-#include <sluice/config/load/flow_file.hpp>
+#include <sluice/config/load/triggered_flow.hpp>
 #include <sluice/flows/base/text.hpp>
-#include <sluice/flows/session/processor_profile.hpp>
+#include <sluice/flows/model/redactor.hpp>
+#include <sluice/flows/sdk/sql_service.hpp>
 #include <sluice/tools/flowtest/comparison.hpp>
 #include <sluice/tools/flowtest/flow_test.hpp>
-#include <sluice/tools/flowtest/stubs.hpp>
+#include <sluice/tools/flowtest/isolation.hpp>
+#include <sluice/tools/flowtest/test_names.hpp>
 
 namespace sluice::flowtest {
 namespace {
@@ -55,12 +56,12 @@ CheckedFlow check_test_flow(const FlowTest& test, const Catalog& catalog, const 
   if (test.flow.kind == Json::Kind::object) {
     Json flow = test.flow;
     fill_in_test_directory(flow, scratch);
-    return check_flow(flow, test.file, options);
+    return config::check_triggered_flow(flow, test.file, options, test.triggered());
   }
 
   const fs::path beside = fs::path(test.file).parent_path() / test.flow.text;
-  if (fs::exists(beside)) return check_flow_file(beside, options);
-  if (fs::exists(test.flow.text)) return check_flow_file(test.flow.text, options);
+  if (fs::exists(beside)) return config::check_triggered_flow_file(beside, options, test.triggered());
+  if (fs::exists(test.flow.text)) return config::check_triggered_flow_file(test.flow.text, options, test.triggered());
   // Thrown, so that a wrong path does not pass for an invalid flow.
   throw Error("there is no flow file {}, beside the test file or in the working directory", quote(test.flow.text));
 }
@@ -73,53 +74,6 @@ bool can_start(const Flow& flow) {
     return false;
   }
   return true;
-}
-
-/// Names in the test that the flow lacks.
-Lines unknown_names(const FlowTest& test, const Flow& flow) {
-  std::set<std::string> routes;
-  for (const Node& node : flow.nodes) {
-    routes.insert({node.name + ".failure", node.name + ".wait"});
-    for (const Route& route : node.routes) routes.insert(node.name + "." + route.relationship);
-  }
-  Lines lines;
-  for (const auto& [route, expected] : test.expect) {
-    if (routes.contains(route)) continue;
-    lines.push_back(fmt::format("\"expect\" names {}, which the flow lacks; {}", quote(route),
-                                suggest(route, {routes.begin(), routes.end()})));
-  }
-  for (const auto& [to, input] : test.inputs) {
-    if (flow.find(to)) continue;
-    lines.push_back(
-        fmt::format("an input goes to {}, which the flow lacks; {}", quote(to), suggest(to, names_of(flow.nodes))));
-    break;
-  }
-  for (const std::string& name : test.live) {
-    const auto node = flow.find(name);
-    if (!node) {
-      lines.push_back(
-          fmt::format("\"live\" names {}, which the flow lacks; {}", quote(name), suggest(name, names_of(flow.nodes))));
-    } else if (const auto processor = Setup(flow.nodes[*node].setup).create();
-               processor && session::profile_of(*processor).is_source) {
-      lines.push_back(fmt::format("\"live\" names {}, but sources do not run in tests; use \"inputs\"", quote(name)));
-    }
-  }
-  return lines;
-}
-
-/// Keeps the flow from changing anything outside `directory`, except through live sinks. Returns the stubs' names.
-Lines isolate(Flow& flow, const FlowTest& test, const TestDirectory& directory) {
-  // These may hold the data of the flow in production.
-  flow.settings.metadata_directory.clear();
-  flow.settings.content_directories.clear();
-  flow.settings.provenance_directories.clear();
-
-  Lines stubs;
-  for (Node& node : flow.nodes) {
-    const bool is_live = test.all_live || std::ranges::find(test.live, node.name) != test.live.end();
-    if (!is_live && replace_by_stub(node, directory)) stubs.push_back(quote(node.name));
-  }
-  return stubs;
 }
 
 /// What passed where, by `processor.relationship`.
@@ -163,25 +117,63 @@ class Recording {
   std::map<std::string, Observed> traffic_;
 };
 
-void play(const FlowTest& test, Engine& engine, host::Simulation& simulation) {
-  const auto settle = [&](bool flush = false) {
-    if (!(flush ? engine.drain(settle_limit) : engine.settle(settle_limit)))
+/// Gives the engine a test's inputs, in their order.
+class Player {
+ public:
+  Player(const FlowTest& test, const Flow& flow, Engine& engine) : test_(test), flow_(flow), engine_(engine) {}
+
+  void play(host::Simulation& simulation) {
+    for (const FlowTest::Action& input : test_.inputs) {
+      std::visit([this](const auto& action) { perform(action); }, input);
+    }
+    settle();
+    if (test_.advance) simulation.advance(*test_.advance);
+    settle(true);
+  }
+
+ private:
+  void perform(const FlowTest::Delivery& delivery) {
+    if (delivery.to != unsent_to_) send();
+    unsent_to_ = delivery.to;
+    unsent_.push_back(delivery.input);
+    if (test_.stepwise) settle();
+  }
+
+  void perform(const FlowTest::Trigger& trigger) {
+    settle();
+    engine_.run_once(trigger.source);
+    settle();
+  }
+
+  void perform(const FlowTest::Statements& statements) {
+    settle();
+    const auto& service = dynamic_cast<const SqlService&>(*flow_.services.at(statements.service).instance);
+    for (const std::string& sql : statements.sql) {
+      try {
+        service.execute(sql);
+      } catch (const Exception& error) {
+        throw Error("{} could not run {}: {}", quote(statements.service), quote(sql),
+                    flow_.redactor->message(error.what()));
+      }
+    }
+  }
+
+  void send() {
+    if (!unsent_.empty()) engine_.send(unsent_to_, std::exchange(unsent_, {}));
+  }
+
+  void settle(bool flush = false) {
+    send();
+    if (!(flush ? engine_.drain(settle_limit) : engine_.settle(settle_limit)))
       throw Error("the flow did not come to rest; look for a loop with no way out");
-  };
-  std::vector<Input> together;
-  for (auto delivery = test.inputs.begin(); delivery != test.inputs.end(); ++delivery) {
-    together.push_back(delivery->input);
-    const auto next = std::next(delivery);
-    if (!test.stepwise && next != test.inputs.end() && next->to == delivery->to) continue;
-    engine.send(delivery->to, std::exchange(together, {}));
-    if (test.stepwise) settle();
   }
-  settle();
-  if (test.advance) {
-    simulation.advance(*test.advance);
-  }
-  settle(true);
-}
+
+  const FlowTest& test_;
+  const Flow& flow_;
+  Engine& engine_;
+  std::vector<Input> unsent_;  ///< flowfiles in a row for one processor, which arrive together
+  std::string unsent_to_;
+};
 
 Lines run(const FlowTest& test, const Catalog& catalog, const std::shared_ptr<spdlog::logger>& logger) {
   const TemporaryDirectory scratch;
@@ -197,20 +189,24 @@ Lines run(const FlowTest& test, const Catalog& catalog, const std::shared_ptr<sp
     for (const Problem& problem : checked.problems) lines.push_back(problem.text());
     return lines;
   }
-  lines = unknown_names(test, *checked.flow);
+  Flow& flow = *checked.flow;
+  lines = wrong_names(test, flow);
   if (!lines.empty()) return lines;
-  const Lines stubs = isolate(*checked.flow, test, TestDirectory(directory));
+  const Isolation isolation = isolate(flow, test, TestDirectory(directory),
+                                      [&] { return check_test_flow(test, catalog, directory).flow.value(); });
+  if (!isolation.refusals.empty()) return isolation.refusals;
 
   host::Simulation simulation(std::chrono::system_clock::now());
   Recording recording(test);
-  Engine engine(std::move(*checked.flow), {.data_directory = scratch.path() + "/data",
-                                           .sources = Sources::off,
-                                           .logger = logger,
-                                           .simulation = &simulation,
-                                           .observer = [&](const Passage& passage) { recording.add(passage); },
-                                           .fails_if_unreachable = true});
+  Engine engine(flow, {.data_directory = scratch.path() + "/data",
+                       .sources = Sources::off,
+                       .logger = logger,
+                       .simulation = &simulation,
+                       .observer = [&](const Passage& passage) { recording.add(passage); },
+                       .fails_if_unreachable = true});
   try {
-    play(test, engine, simulation);
+    for (const std::string_view source : test.triggered()) engine.set_running(source, false);
+    Player(test, flow, engine).play(simulation);
     for (const ParkedFlowFile& parked : engine.parked()) {
       recording.add({parked.processor, "wait", Batch(Siblings::of(parked.flowfile))});
     }
@@ -222,11 +218,7 @@ Lines run(const FlowTest& test, const Catalog& catalog, const std::shared_ptr<sp
     if (processor.outage.empty()) continue;
     lines.push_back(fmt::format("{} cannot work: {}", quote(processor.name), printable(processor.outage)));
   }
-  if (!lines.empty() && !stubs.empty()) {
-    lines.push_back(
-        fmt::format("note: these sinks changed nothing outside #{{test.directory}}, as \"live\" does not list them: {}",
-                    fmt::join(stubs, ", ")));
-  }
+  if (!lines.empty()) lines.insert(lines.end(), isolation.notes.begin(), isolation.notes.end());
   // The flowfiles must go before the engine that holds their content.
   engine.abandon();
   recording.clear();
