@@ -94,17 +94,19 @@ Setup::Setup(std::shared_ptr<const Spec> spec, const Values& values, const Param
 }
 
 void Setup::find_services(const SetupContext& context) {
-  for (const PropertySpec& rules : spec_->properties) {
-    if (rules.type != PropertyType::service || !has(rules.name)) continue;
-    Value& value = values_[index_.at(rules.name)];
+  const auto find_one = [&](const PropertySpec& rules, const std::string& name) {
+    if (rules.type != PropertyType::service || !has(name)) return;
+    Value& value = values_[index_.at(name)];
     try {
       if (!context.find_service) throw Error("there is no service {}", quote(value.text));
       value.service = context.find_service(value.text, rules.service);
       lacks_service_ = lacks_service_ || !value.service;
     } catch (const Error& error) {
-      refuse(rules.name, error.what());
+      refuse(name, error.what());
     }
-  }
+  };
+  for (const PropertySpec& rules : spec_->properties) find_one(rules, rules.name);
+  for (const std::string& name : dynamic_names()) find_one(*spec_->dynamic_properties, name);
 }
 
 void Setup::add_value(const PropertySpec& rules, Value value, const Parameters& parameters) {
