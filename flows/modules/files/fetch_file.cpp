@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include <sluice/flows/modules/files/completion_action.hpp>
+#include <sluice/flows/modules/files/directory_uri.hpp>
 #include <sluice/flows/modules/files/listing/file_readiness.hpp>
 #include <sluice/flows/modules/files/mounts.hpp>
 #include <sluice/flows/modules/files/symbolic_links.hpp>
@@ -149,6 +150,7 @@ class FetchFile final : public StubbableSink {
     const std::string given = path_from(path_, file_to_fetch, flowfile);
     const fs::path absolute = fs::absolute(given);
     const std::string path = absolute.parent_path() / absolute.filename();  // with one slash before the name
+    step.set_transit_uri(directory_uri(absolute.parent_path().native()));
     std::unique_ptr<File> file;
     std::string mount_point;
     try {

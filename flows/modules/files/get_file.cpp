@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <sluice/flows/modules/files/directory_uri.hpp>
 #include <sluice/flows/modules/files/listing/directory_source.hpp>
 #include <sluice/flows/modules/files/listing/polling_backoff.hpp>
 #include <sluice/flows/modules/files/listing/ready_file_queue.hpp>
@@ -164,6 +165,7 @@ class GetFile final : public Source {
     flowfile.set_content(content);
     describer_.name(flowfile, claim.file);
     describer_.describe(flowfile, claim.version);
+    step.set_transit_uri(transit_uri_);
     step.send(flowfile, success_);
   }
 
@@ -191,6 +193,7 @@ class GetFile final : public Source {
   }
 
   ReadyFileQueue ready_files_;
+  std::string transit_uri_ = directory_uri(ready_files_.selection().directory);
   std::size_t batch_size_;
   Duration polling_interval_;
   Relationship success_;

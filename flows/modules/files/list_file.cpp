@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <sluice/flows/modules/files/directory_uri.hpp>
 #include <sluice/flows/modules/files/listing/directory_source.hpp>
 #include <sluice/flows/modules/files/listing/polling_backoff.hpp>
 #include <sluice/flows/modules/files/listing/ready_file_queue.hpp>
@@ -188,10 +189,12 @@ class ListFile final : public Source {
     flowfile.set("file.size", std::to_string(status.size));
     flowfile.set("file.lastModifiedTime", os::file_time_text(status.modified));
     if (describes_) describer_.describe(flowfile, status);
+    step.set_transit_uri(transit_uri_);
     step.send(flowfile, success_);
   }
 
   ReadyFileQueue ready_files_;
+  std::string transit_uri_ = directory_uri(ready_files_.selection().directory);
   bool remembers_;
   bool is_local_;
   bool describes_;

@@ -3,6 +3,7 @@
 #include <memory>
 #include <utility>
 
+#include <sluice/flows/modules/files/directory_uri.hpp>
 #include <sluice/flows/modules/files/listing/polling_backoff.hpp>
 #include <sluice/flows/modules/files/symbolic_links.hpp>
 #include <sluice/flows/modules/files/tail/decompressed_file.hpp>
@@ -106,6 +107,7 @@ class TailFile final : public Source {
                                          origin.extension().native()));
     flowfile.set("mime.type", "text/plain");
     flowfile.set("tailfile.original.path", tracked.origin);
+    step.set_transit_uri(directory_uri(origin.parent_path().native()));
     step.send(flowfile, success_);
     return true;
   }

@@ -110,6 +110,7 @@ class HandleHttpRequest final : public Listener {
     }
     attributes[ContextMap::attribute] = identifier;
     if (step.member() != 0) attributes[ContextMap::node_attribute] = std::to_string(step.member());
+    step.set_transit_uri(attributes.at(ContextMap::url_attribute));
     for (const Part& part : parts) {
       FlowFile flowfile = step.create();
       flowfile.set_content(part.content);

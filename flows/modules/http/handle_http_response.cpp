@@ -70,6 +70,7 @@ class HandleHttpResponse final : public Sink {
     if (!reply) return step.fail("its request has been answered, has expired, or came before a restart");
     if (!deliver(*reply, std::move(response), step.stop_token()))
       return step.fail("the client did not take the response");
+    step.set_transit_uri(flowfile.get(ContextMap::url_attribute).text());
     return success_;
   }
 

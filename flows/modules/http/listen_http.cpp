@@ -168,6 +168,9 @@ class ListenHttp final : public Listener {
       post.reply->send(http::Response::plain_text(400, error.what()));
     }
 
+    const http::Peer& peer = *request.peer;
+    step.set_transit_uri(fmt::format("http{}://{}{}", peer.is_secure ? "s" : "",
+                                     net::HostPort{peer.local_address, server_->port()}.text(), path_));
     const std::string_view filename = http::header_text(request.headers, "filename");
     for (Part& part : parts) {
       if (!filename.empty()) part.attributes.emplace("filename", http::as_valid_utf8(filename));

@@ -2,6 +2,7 @@
 #include <filesystem>
 
 #include <sluice/flows/modules/http/request_attributes.hpp>
+#include <sluice/flows/modules/http/services/context_map.hpp>
 #include <sluice/flows/sdk/http.hpp>
 #include <sluice/flows/sdk/text.hpp>
 
@@ -55,7 +56,7 @@ void add_server(AttributeMap& attributes, const http::Request& request, std::uin
   const net::Authority server(host);
   attributes["http.server.name"] = server.host;
   attributes["http.server.port"] = server.port.value_or(peer.is_secure ? "443" : "80");
-  attributes["http.request.url"] =
+  attributes[ContextMap::url_attribute] =
       fmt::format("http{}://{}{}", peer.is_secure ? "s" : "", host, http::as_valid_utf8(request.path));
 }
 

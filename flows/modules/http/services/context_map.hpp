@@ -19,6 +19,9 @@ class ContextMap : public Service {
   static constexpr const char* attribute = "http.context.identifier";
   static constexpr const char* node_attribute = "http.context.node";
 
+  /// The attribute with the request's URL, which has no query. It is the transit URI of the request and the response.
+  static constexpr const char* url_attribute = "http.request.url";
+
   virtual std::size_t capacity() const = 0;
 
   /// How long a request waits.
