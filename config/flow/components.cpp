@@ -60,7 +60,8 @@ bool takes_secrets(const Spec& spec, std::string_view property, const Redactor& 
 
 bool may_hold_secret(const Spec& spec, std::string_view property) {
   const PropertySpec* rules = find_property(spec, property);
-  return rules != nullptr && rules->may_hold_secret;
+  if (rules == nullptr) return spec.dynamic_properties && spec.dynamic_properties->may_hold_secret;
+  return rules->may_hold_secret;
 }
 
 std::optional<Setup> read_component(ConfigReader& reader, const Json& json, const std::string& what, ComponentRole role,

@@ -174,6 +174,7 @@ class ExtractingSplitter::ExtractJob final : public Job, private FragmentBuilder
   }
 
   void count_work(std::uint64_t bytes) override { spent_bytes_ += bytes; }
+  Step& step() override { return *step_; }
 
   const ExtractingSplitter& splitter_;
   const Content content_;

@@ -34,6 +34,9 @@ class FragmentBuilder {
 
   /// Counts work besides write() towards the end of this run, as so many bytes to parse.
   virtual void count_work(std::uint64_t bytes) = 0;
+
+  /// The current run, for its log, its clock and its stop token.
+  virtual Step& step() = 0;
 };
 
 /// Makes the fragments of one flowfile's content, the same ones each time. If it throws Error in the first pass, the
