@@ -7,6 +7,7 @@
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/model/failure_marks.hpp>
 #include <sluice/flows/model/redactor.hpp>
+#include <sluice/flows/sdk/dropped.hpp>
 #include <sluice/flows/sdk/failure_names.hpp>
 
 namespace sluice::processors {
@@ -181,6 +182,11 @@ void OutputRouter::add_dead_letters(std::string relationship, std::string reason
 }
 
 void OutputRouter::dispatch(transactions::Transaction& transaction) {
+  std::erase_if(transaction.outcome.failures, [&](const session::Failure& unrouted) {
+    if (unrouted.relationship != dropped) return false;
+    transaction.drops.push_back({transactions::Drop::Kind::terminated, node_.name, {}, Batch(unrouted.flowfiles)});
+    return true;
+  });
   const session::Outcome& outcome = transaction.outcome;
   for (std::size_t index = 0; index < outcome.sent.size(); ++index) {
     const Route& route = node_.routes[index];

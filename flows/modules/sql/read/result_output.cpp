@@ -1,8 +1,8 @@
 #include <algorithm>
 
+#include <sluice/flows/modules/sql/read/content_spool.hpp>
 #include <sluice/flows/modules/sql/read/fragment_encoder.hpp>
 #include <sluice/flows/modules/sql/read/result_output.hpp>
-#include <sluice/flows/modules/sql/read/spool.hpp>
 #include <sluice/flows/sdk/encoding.hpp>
 #include <sluice/flows/sdk/text.hpp>
 
@@ -195,8 +195,8 @@ class ResultOutput::State {
   std::uint64_t fragment_bytes_ = 0;
   TimePoint fetch_start_;
 
-  Spool contents_;
-  Spool index_;  ///< for each fragment: the length of its entry, its size, rows, fetch time and mark
+  ContentSpool contents_;
+  ContentSpool index_;  ///< for each fragment: the length of its entry, its size, rows, fetch time and mark
   std::uint64_t first_index_;
   std::uint64_t written_ = 0;
   std::uint64_t released_ = 0;  ///< those that may be sent

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <sluice/flows/modules/sql/read/spool.hpp>
+#include <sluice/flows/modules/sql/read/content_spool.hpp>
 #include <sluice/flows/sdk/errors.hpp>
 
 namespace sluice::sql_module {
@@ -12,7 +12,7 @@ constexpr std::size_t small_bytes = kibibytes(64).bytes;
 
 }  // namespace
 
-void Spool::append(std::string_view bytes, Step& step) {
+void ContentSpool::append(std::string_view bytes, Step& step) {
   if (buffer_taken_ == buffer_.size()) {
     buffer_.clear();
     buffer_taken_ = 0;
@@ -21,13 +21,13 @@ void Spool::append(std::string_view bytes, Step& step) {
   buffer_ += bytes;
 }
 
-void Spool::release_memory(Step& step) {
+void ContentSpool::release_memory(Step& step) {
   if (buffer_.size() - buffer_taken_ > small_bytes) spill(step);
   buffer_.erase(0, std::exchange(buffer_taken_, 0));
   buffer_.shrink_to_fit();
 }
 
-void Spool::spill(Step& step) {
+void ContentSpool::spill(Step& step) {
   if (buffer_taken_ < buffer_.size()) {
     pieces_.push_back(step.store(take_buffered(buffer_.size())));
     if (auto hold = step.content().hold()) holds_.insert(std::move(hold));
@@ -36,7 +36,7 @@ void Spool::spill(Step& step) {
   buffer_taken_ = 0;
 }
 
-Content Spool::take_spilled(std::uint64_t most) {
+Content ContentSpool::take_spilled(std::uint64_t most) {
   Content part = pieces_.front().part(piece_taken_, most);
   piece_taken_ += part.size();
   if (piece_taken_ == pieces_.front().size()) {
@@ -46,13 +46,13 @@ Content Spool::take_spilled(std::uint64_t most) {
   return part;
 }
 
-std::string_view Spool::take_buffered(std::size_t most) {
+std::string_view ContentSpool::take_buffered(std::size_t most) {
   const std::string_view part = std::string_view(buffer_).substr(buffer_taken_, most);
   buffer_taken_ += part.size();
   return part;
 }
 
-Content Spool::take_content(std::uint64_t size, Step& step) {
+Content ContentSpool::take_content(std::uint64_t size, Step& step) {
   Content content;
   while (content.size() < size && !pieces_.empty()) content.append(take_spilled(size - content.size()));
   if (content.size() < size) content.append(step.store(take_buffered(size - content.size())));
@@ -60,7 +60,7 @@ Content Spool::take_content(std::uint64_t size, Step& step) {
   return content;
 }
 
-std::string_view Spool::take_text(std::size_t size) {
+std::string_view ContentSpool::take_text(std::size_t size) {
   if (read_ahead_.size() - read_ahead_taken_ < size) {
     read_ahead_.erase(0, std::exchange(read_ahead_taken_, 0));
     const std::size_t wanted = std::max(size, small_bytes);
@@ -74,7 +74,7 @@ std::string_view Spool::take_text(std::size_t size) {
   return std::string_view(read_ahead_).substr(read_ahead_taken_ - size, size);
 }
 
-void Spool::hold_until_commit(Step& step) const {
+void ContentSpool::hold_until_commit(Step& step) const {
   if (!holds_.empty()) step.after_commit([holds = holds_] {});
 }
 

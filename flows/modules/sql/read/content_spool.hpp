@@ -14,7 +14,7 @@
 namespace sluice::sql_module {
 
 /// It may be used over many turns. Take its bytes either all as content or all as text. Not thread-safe.
-class Spool {
+class ContentSpool {
  public:
   void append(std::string_view bytes, Step& step);
 
