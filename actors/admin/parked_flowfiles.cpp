@@ -4,6 +4,7 @@
 #include <sluice/flows/waiting/signals/waiter_pages.hpp>
 #include <sluice/storage/store/cluster_records.hpp>
 #include <sluice/storage/store/schema.hpp>
+#include <sluice/storage/store/sink_keys.hpp>
 #include <sluice/storage/store/staged_table.hpp>
 
 namespace sluice::admin {
@@ -31,11 +32,12 @@ std::vector<ParkedBatch> read_parked(const store::Store& store, const store::Top
   }
   for (const store::Topology::ProcessorInfo& processor : topology.processors) {
     if (!processor.gathers) continue;
-    store.scan(store::state_prefix(processor.name, processor.type), {},
-               [&](std::string_view, const StoredValue& record) {
-                 if (record.batch) all.push_back({processor.name, *record.batch});
-                 return true;
-               });
+    const std::string bins =
+        processor.is_sink ? store::groups_prefix(processor.name) : store::state_prefix(processor.name, processor.type);
+    store.scan(bins, {}, [&](std::string_view, const StoredValue& record) {
+      if (record.batch) all.push_back({processor.name, *record.batch});
+      return true;
+    });
   }
   return all;
 }

@@ -4,6 +4,7 @@
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/sdk/catalog.hpp>
 #include <sluice/storage/store/cluster_records.hpp>
+#include <sluice/storage/store/sink_keys.hpp>
 
 namespace sluice::admin {
 namespace {
@@ -130,8 +131,7 @@ std::vector<std::string> StoredFlow::bin_states(const std::string& processor) co
     }
     return types;
   }();
-  std::vector<std::string> prefixes;
-  prefixes.reserve(merges.size());
+  std::vector<std::string> prefixes{store::groups_prefix(processor)};
   for (const std::string& type : merges) prefixes.push_back(store::state_prefix(processor, type));
   return prefixes;
 }

@@ -181,7 +181,7 @@ void FlowInstance::add_queues() {
     const auto lease = [to = consumer->step_address(), input](std::deque<store::QueueEntry> entries) {
       to.send(processors::StepActor::Leased{input, std::move(entries)});
     };
-    open(state, {std::move(give_credit), lease, flow.nodes[*state.processor].tasks, consumer->is_sink()});
+    open(state, {std::move(give_credit), lease, flow.nodes[*state.processor].tasks, consumer->writes_outside()});
     return input;
   };
   // Flowfiles that a processor releases from parking were already in its cycle, if it has one.

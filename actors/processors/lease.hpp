@@ -39,6 +39,11 @@ class Lease {
     /// All that the run does is to put the first flowfile back, in an entry of its own.
     bool isolates_first = false;
     SharingPlan sharing;
+
+    Driver::Task* task = nullptr;
+    bool may_block = false;
+    /// The last run ended with RunResult::awaits_sync. This one takes the flowfiles that it prepared, expired or not.
+    bool follows_sync = false;
   };
 
   Lease(transactions::QueueState& queue, std::deque<store::QueueEntry> entries);
@@ -47,6 +52,12 @@ class Lease {
 
   bool is_finished() const { return entries_.empty(); }
   std::size_t flowfiles_left() const;
+
+  /// Whether it has at least this many flowfiles, or this much content, or takes this much memory.
+  bool reaches(const Load& load, std::size_t memory_bytes) const;
+
+  /// Adds the entries of a later lease of the same queue, which must have no job.
+  void append(Lease later);
 
   /// The flowfile that the processor is given next, unless something else comes first.
   std::optional<FlowFile> first() const;
@@ -66,6 +77,11 @@ class Lease {
 
   /// The same entries, for another run in place of one whose result will be dropped.
   Lease backup() const;
+
+  bool has_job() const { return job_ != nullptr; }
+
+  /// Takes out the job in progress, if any. The next run begins it again from its last position.
+  std::unique_ptr<Resumable::Job> take_job() { return std::move(job_); }
 
   /// Ends the lease, with the entries on their way back to the queue.
   void give_back(transactions::Transaction& transaction);

@@ -50,7 +50,7 @@ OutputRouter::OutputRouter(runtime::Runtime& runtime, std::size_t node, spdlog::
                            RetryLoopDetector& loops)
     : runtime_(runtime),
       node_(runtime.flow.nodes[node]),
-      is_merge_(runtime.topology.processors[node].gathers),
+      is_merge_(runtime.topology.processors[node].gathers && !runtime.topology.processors[node].is_sink),
       logger_(logger),
       loops_(loops) {
   for (const Route& route : node_.routes) {

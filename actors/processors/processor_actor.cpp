@@ -8,6 +8,7 @@
 #include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/model/redactor.hpp>
+#include <sluice/storage/store/sink_keys.hpp>
 
 namespace sluice::processors {
 namespace {
@@ -39,7 +40,9 @@ ProcessorActor::ProcessorActor(runtime::Runtime& runtime, std::size_t node, std:
       mailbox_(runtime.actors, host::Thread::pooled),
       outputs_(std::in_place, runtime, node, *logger_, loops_),
       self_(*this, mailbox_),
-      own_state_(runtime.store, store::state_prefix(node_.name, node_.setup.spec().type)),
+      own_state_(runtime.store, profile_.is_sink && profile_.gathers
+                                    ? store::groups_prefix(node_.name)
+                                    : store::state_prefix(node_.name, node_.setup.spec().type)),
       state_(profile_.shares_state ? static_cast<Table&>(runtime.shared_state) : own_state_),
       led_term_(runtime.membership != nullptr && runtime.topology.processors[node].has_cluster_state
                     ? runtime.membership->led_term()

@@ -165,8 +165,8 @@ class ProcessorActor {
   const Table& own_state() const { return own_state_; }
   session::StepContext context(ContentWriter& content, const Load& room);
 
-  /// Calls `call` while holding one of the permits that Settings::blocking_tasks limits.
-  void while_blocking(const std::function<void()>& call);
+  /// Calls `call` while holding one of the permits that Settings::blocking_tasks limits, if it needs one.
+  void while_blocking(const std::function<void()>& call, bool needs_permit = true);
 
   /// Routes a run's outcome, adds the changes to the state, and submits the transaction. `worker` is for
   /// Step::after_commit().

@@ -35,13 +35,14 @@ session::StepContext ProcessorActor::context(ContentWriter& content, const Load&
                                          .redactor = runtime_.flow.redactor});
 }
 
-void ProcessorActor::while_blocking(const std::function<void()>& call) {
-  runtime_.blocking_tasks.acquire();
+void ProcessorActor::while_blocking(const std::function<void()>& call, bool needs_permit) {
+  if (needs_permit) runtime_.blocking_tasks.acquire();
   ++blocking_calls_;
-  const std::unique_ptr<ProcessorActor, void (*)(ProcessorActor*)> release(this, [](ProcessorActor* it) {
+  const auto end_call = [needs_permit](ProcessorActor* it) {
     --it->blocking_calls_;
-    it->runtime_.blocking_tasks.release();
-  });
+    if (needs_permit) it->runtime_.blocking_tasks.release();
+  };
+  const std::unique_ptr<ProcessorActor, decltype(end_call)> release(this, end_call);
   call();
 }
 
@@ -67,7 +68,8 @@ bool ProcessorActor::complete(transactions::Transaction& transaction, const host
   if (runtime_.membership_record && !transaction.outcome.signal_updates.empty()) withhold(transaction);
   outputs_->dispatch(transaction);
   if (!transaction.outcome.after_commit.empty()) {
-    if (worker == nullptr) throw Error("{}: only a source or a sink may act after the commit", node_.name);
+    if (worker == nullptr)
+      throw Error("{}: only a source, or a processor with an outside_access(), may act after the commit", node_.name);
     transaction.on_committed = [this, worker, actions = std::move(transaction.outcome.after_commit),
                                 then = std::move(transaction.on_committed)]() mutable {
       worker->address().send([this, actions = std::move(actions)] {

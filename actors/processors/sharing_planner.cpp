@@ -21,7 +21,7 @@ constexpr double planned_share = 0.9;
 bool is_stateless(Processor& processor) {
   const session::ProcessorProfile profile = session::profile_of(processor);
   return std::holds_alternative<Plain*>(processor.as_form()) && !profile.keeps_state && !profile.uses_signals &&
-         !profile.picks_by_room && !profile.awaits_descendants;
+         !profile.picks_by_room && !profile.awaits_descendants && profile.outside_access == OutsideAccess::none;
 }
 
 /// How many flowfiles take `limit`, if `flowfiles` took `used`.

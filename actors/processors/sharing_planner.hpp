@@ -26,7 +26,8 @@ class SharingPlanner {
 
   void note_run(const RunCost& cost);
 
-  /// Whether it is a Plain processor with one task, whose result for a flowfile depends on no other flowfile.
+  /// Whether it is a Plain processor with one task that does not block, whose result for a flowfile depends on no other
+  /// flowfile.
   bool is_stateless_step() const { return is_stateless_step_; }
 
   /// Whether a run on that many flowfiles should be over before another thread could wake.

@@ -10,13 +10,9 @@
 #include <sluice/actors/processors/step_actor.hpp>
 #include <sluice/actors/queues/queue_actor.hpp>
 #include <sluice/flows/sdk/failure_names.hpp>
+#include <sluice/storage/store/sink_keys.hpp>
 
 namespace sluice::processors {
-namespace {
-
-std::string checkpoint_key(const std::string& processor) { return store::state_prefix(processor, "remembered"); }
-
-}  // namespace
 
 StepActor::StepActor(runtime::Runtime& runtime, std::size_t node, std::unique_ptr<Processor> processor)
     : ProcessorActor(runtime, node, std::move(processor)),
@@ -27,15 +23,21 @@ StepActor::StepActor(runtime::Runtime& runtime, std::size_t node, std::unique_pt
       tasks_(profile_.keeps_state ? 1 : node_.tasks),
       disk_(runtime, node, mailbox_,
             {[this] { work(); }, [this](const std::string& reason) { report_lack_of_room(reason); }}) {
-  for (Task& task : tasks_) task = new_task();
+  // The shared state is locked for a whole run, so all its other users would wait for the server too.
+  if (may_block() && profile_.shares_state) {
+    throw Error("{}: a processor with an outside_access() cannot use the shared state", node_.name);
+  }
+  driver_->load(runtime.store, node_.name, node_.setup.spec().type);
+  for (std::size_t task = 0; task < tasks_.size(); ++task) tasks_[task] = new_task(task);
   if (!node_.retry.relationships.empty()) {
     for (const Route& route : node_.routes) {
       retried_.push_back(static_cast<char>(std::ranges::count(node_.retry.relationships, route.relationship) > 0));
     }
   }
   read_routes();
-  if (is_sink()) {
-    if (const auto stored = runtime.store.get(checkpoint_key(node_.name))) driver_->restore_checkpoint(stored->bytes);
+  if (profile_.is_sink) {
+    if (const auto stored = runtime.store.get(store::checkpoint_key(node_.name)))
+      driver_->restore_checkpoint(stored->bytes);
   }
 }
 
@@ -46,14 +48,14 @@ void StepActor::read_routes() {
     dead_ends.push_back(route.disposition == Disposition::dead_letter);
     routes_failure_ = routes_failure_ || (is_named_failure(route.relationship) && !dead_ends.back());
   }
-  if (is_sink() || !retried_.empty()) dead_ends_ = std::make_shared<std::vector<bool>>(std::move(dead_ends));
+  if (may_block() || !retried_.empty()) dead_ends_ = std::make_shared<std::vector<bool>>(std::move(dead_ends));
 }
 
 void StepActor::store_checkpoint() {
   std::optional<std::string> checkpoint = driver_->changed_checkpoint();
   if (!checkpoint) return;
   transactions::Transaction transaction;
-  transaction.tables.emplace_back().changes[checkpoint_key(node_.name)] = StoredValue{*std::move(checkpoint)};
+  transaction.tables.emplace_back().changes[store::checkpoint_key(node_.name)] = StoredValue{*std::move(checkpoint)};
   submit(std::move(transaction));
 }
 
@@ -111,6 +113,10 @@ void StepActor::on(AfterCommitDone) {
 void StepActor::on(Leased leased) {
   Input& input = inputs_[leased.input];
   input.leases.emplace_back(*input.queue, std::move(leased.entries));
+  if (lease_target_) {
+    if (!input.lingers_until) input.lingers_until = runtime_.environment.now() + lease_target_->linger;
+    join_leases(input);
+  }
   work();
 }
 
@@ -121,6 +127,10 @@ void StepActor::on(host::WakeupTimer::Fired fired) {
 
 void StepActor::work() {
   if (is_active()) store_checkpoint();
+  if (is_terminated_ && is_enabled()) is_terminated_ = false;
+  if (is_terminated_) drop_jobs();
+  if (driver_->remembers_input()) forget_input_if_gone();
+  if (lease_target_) end_overdue_lingering();
   if (announced_running_ != is_active()) {
     announced_running_ = is_active();
     for (const Input& input : inputs_)
@@ -139,6 +149,7 @@ void StepActor::work() {
   }
   for (Input& input : inputs_) claim(input);
   disk_.end_round();
+  if (lease_target_) await_lingering();
 
   const std::optional<TimePoint> refund_at = driver_->refund_at();
   if (!refund_at) return;
@@ -174,7 +185,7 @@ bool StepActor::may_begin(const Input& input) {
 }
 
 void StepActor::claim(Input& input) {
-  if (!input.forbids_prefetch) {
+  if (!input.forbids_prefetch || (is_active() && lingers(input))) {
     // One more than can run, so that the next lease is here when a run ends.
     const std::size_t wanted = tasks_.size() + 1;
     if (is_active() && input.claimed < wanted) {
@@ -189,6 +200,7 @@ void StepActor::claim(Input& input) {
     if (!lease.is_under_way()) lease.give_back(transaction);
     return lease.is_finished();
   });
+  input.is_out_of_order = false;
   if (!transaction.returns.empty()) {
     input.has_waiting = true;
     submit(std::move(transaction));
@@ -229,11 +241,17 @@ bool StepActor::start_next(std::size_t task) {
     }
   }
 
+  // A blocking job may hold a connection, so it is finished before another is begun.
+  for (std::size_t index = 0; may_block() && index < inputs_.size(); ++index) {
+    const std::deque<Lease>& leases = inputs_[index].leases;
+    if (!leases.empty() && leases.front().has_job()) next_input_ = index;
+  }
   for (std::size_t tried = 0; tried < inputs_.size(); ++tried) {
     const std::size_t index = (next_input_ + tried) % inputs_.size();
     Input& input = inputs_[index];
     set_aside_what_does_not_fit(index);
     if (input.leases.empty() || !(input.leases.front().is_begun() || may_begin(input))) continue;
+    if (input.is_out_of_order || lingers(input)) continue;
     const Load room = room_for(input);
     if (room.count == 0) continue;
 
@@ -243,6 +261,7 @@ bool StepActor::start_next(std::size_t task) {
     if (is_scheduled_run) delay_next_run(until_next_scheduled_run());
     Lease lease = std::move(input.leases.front());
     input.leases.pop_front();
+    if (input.leases.empty()) input.lingers_until.reset();
     next_input_ = index + 1;
     start(task, index, std::move(lease), room);
     return true;

@@ -39,13 +39,19 @@ class StepActor final : public ProcessorActor {
     TimePoint terminated;
   };
 
+  /// The transaction of a task's run that ended with RunResult::awaits_sync is synced.
+  struct Synced {
+    std::size_t task;
+  };
+
   /// The actions of a sink that follow a commit have been carried out, and it needs tending.
   struct AfterCommitDone {};
 
   StepActor(runtime::Runtime& runtime, std::size_t node, std::unique_ptr<Processor> processor);
 
   const host::Address<StepActor>& step_address() const { return self_; }
-  bool is_sink() const { return profile_.is_sink; }
+  bool may_block() const { return profile_.outside_access != OutsideAccess::none; }
+  bool writes_outside() const { return profile_.outside_access == OutsideAccess::writes; }
   StepActor* as_step_actor() override { return this; }
 
   /// Call it for each input queue before each start, with the inbox first. Returns the input's number, which stays the
@@ -59,18 +65,20 @@ class StepActor final : public ProcessorActor {
   void rebind(std::size_t node) override;
   bool has_abandoned_tasks() const override { return !abandoned_.empty(); }
   bool wants_stalls() const override {
-    return driver_->withholds_credit() || disk_.is_waiting() || sharing_.has_writers();
+    return driver_->withholds_credit() || disk_.is_waiting() || sharing_.has_writers() || is_lingering_;
   }
   void note_freed() const override { disk_.note_freed(); }
 
   using ProcessorActor::on;
   void on(host::Stalled) override;
-  void on(Blocked) override { disk_.note_blocked(); }
+  void on(Blocked) override;
+  void on(host::Stop) override;
   void on(Terminate) override;
   void on(TerminateTimeout overdue);
   void on(AfterCommitDone);
   void on(Leased leased);
   void on(Finished finished);
+  void on(Synced synced);
   void on(host::WakeupTimer::Fired fired);
 
  private:
@@ -83,16 +91,23 @@ class StepActor final : public ProcessorActor {
     std::deque<Lease> leases;
     std::size_t claimed = 0;   ///< leases that are asked for, waiting here or running
     bool has_waiting = false;  ///< a lease was given back
+
+    /// Until when a lease that is short of its LeaseTarget waits for more. It is zero once that time has passed.
+    std::optional<TimePoint> lingers_until;
+    bool is_out_of_order = false;  ///< leases have been joined, although the queue has prioritizers
   };
 
   struct Task {
     std::unique_ptr<store::ContentAppender> content;
     std::unique_ptr<host::Worker> worker;  ///< none if the actor runs it itself
+    std::unique_ptr<Driver::Task> state;   ///< may be null
     std::optional<TimePoint> busy_since;
-    std::optional<std::pair<std::size_t, Lease>> backup;  ///< a copy of a sink's running lease, with its input
+    std::optional<std::pair<std::size_t, Lease>> backup;  ///< a copy of a blocking run's lease, with its input
     std::uint64_t reserved = 0;                           ///< room that its run may fill
     /// An interrupted job may have a piece of content open in the task's writer, so the task stays with it.
     std::optional<std::pair<std::size_t, Lease>> interrupted;  ///< with its input
+    /// The lease of a run that ended with RunResult::awaits_sync, with its input. The task is still busy.
+    std::optional<std::pair<std::size_t, Lease>> prepared;
 
     bool is_busy() const { return busy_since.has_value(); }
   };
@@ -120,11 +135,20 @@ class StepActor final : public ProcessorActor {
   void report_lack_of_room(const std::string& reason);
   void store_checkpoint();
 
+  // Forming the batches of a BatchSink, in step_actor_batches.cpp.
+  bool is_full(const Input& input, const Lease& lease) const;
+  void join_leases(Input& input);
+  bool lingers(const Input& input) const;
+  void end_overdue_lingering();
+  void await_lingering();
+  void forget_input_if_gone();
+
   // Starting and ending a run, in step_actor_tasks.cpp.
-  Task new_task() const;
+  Task new_task(std::size_t number);
+  void drop_jobs();
   void note_busy_tasks();
   Lease::RunOptions options_for(const Task& task, const Input& input, const Lease& lease, const Load& room);
-  void start(std::size_t task, std::size_t input, Lease lease, const Load& room);
+  void start(std::size_t task, std::size_t input, Lease lease, const Load& room, bool follows_sync = false);
   void finish(Finished finished);
   void end_run(Finished& finished);
   void note_result(const Finished& finished);
@@ -142,7 +166,11 @@ class StepActor final : public ProcessorActor {
   bool routes_failure_ = false;                         ///< the flow connects or terminates `failure`
   std::atomic<bool>* permit_;                           ///< see GroupConcurrencyGate
   bool takes_one_flowfile_;
-  bool is_paused_ = false;     ///< by Step::pause_until()
+  bool is_paused_ = false;      ///< by Step::pause_until()
+  bool is_terminated_ = false;  ///< and not started since
+  const std::optional<LeaseTarget> lease_target_ = driver_->lease_target();
+  std::atomic<bool> is_lingering_ = false;
+  host::ActivityCounter::Token lingering_;
   std::vector<char> retried_;  ///< by relationship; empty if none is
   std::deque<Input> inputs_;
   std::mutex inputs_mutex_;  ///< guards `inputs_` against describe() while an input is added

@@ -31,7 +31,8 @@ namespace sluice {
 /// Its methods, unlike a Writer's, may be called from several threads at once.
 class BatchSink : public InputProcessor {
  public:
-  /// How large a batch is. It also ends at 5,000 flowfiles, and at the room in the outgoing queues.
+  /// How large a batch is, unless it is one group. It also ends at 5,000 flowfiles, and at the room in the outgoing
+  /// queues.
   struct Policy {
     std::size_t count = 5000;
     ByteSize bytes = mebibytes(16);  ///< of content; a larger flowfile is a batch of its own
@@ -40,7 +41,8 @@ class BatchSink : public InputProcessor {
     Duration linger{};
   };
 
-  /// One task's link to the other side. One thread uses it, and may block. The Step may differ from batch to batch.
+  /// One task's link to the other side. One thread uses it at a time, and may block. The Step may differ from call to
+  /// call. If the engine fails, the writer is destroyed with no rollback(), so its destructor must undo an open batch.
   class Writer {
    public:
     virtual ~Writer() = default;
@@ -67,7 +69,8 @@ class BatchSink : public InputProcessor {
     virtual void rollback(Step& /*step*/) {}
 
     /// Where the batch's flowfile with that index goes, once the batch is committed. As in Plain::process(), it may
-    /// change the flowfile, send others, and return Step::fail() for one that the other side did not take.
+    /// change the flowfile, send others, and return Step::fail() for one that the other side did not take. If
+    /// it throws Outage or Stopped, this flowfile and those after it stay queued. Anything else makes a dead letter.
     virtual Relationship route(FlowFile& flowfile, std::size_t index, Step& step) = 0;
 
     /// Whether the transaction with that receipt has committed. The receipt may be another task's, or from before a

@@ -1,8 +1,8 @@
 #pragma once
 
 // The engine's side of a Step. A ProcessSession calls a processor, collects what it does in memory, undoes a call that
-// throws, and ends in an Outcome for the engine to commit. process_session.cpp has the engine's calls, and
-// process_session_step.cpp those of the processor.
+// throws, and ends in an Outcome for the engine to commit. process_session.cpp and process_session_calls.cpp have
+// the engine's side, and process_session_step.cpp the processor's.
 
 #include <algorithm>
 #include <cstddef>
@@ -49,6 +49,21 @@ class ProcessSession final : public Step {
 
   /// For a call of the processor that has no current flowfile, such as Gathering::tend().
   void run(const std::function<void()>& call);
+
+  /// For a processor whose every call may take long.
+  void check_time_after_each_call() { calls_per_time_check_ = 1; }
+
+  /// Within run(call): shows `visit` each of the siblings as the current flowfile, until it returns false. Returns
+  /// whether it never did.
+  bool for_each(const Siblings& input, const std::function<bool(const FlowFile&)>& visit);
+
+  /// Sends each of the siblings where `route` says, and counts them in `done`. When that throws, the next one is at
+  /// fault. Neither time nor a stop ends it, and lack of room does so only with `heeds_room`.
+  void route_each(const Siblings& input, std::size_t& done, bool heeds_room,
+                  const std::function<Relationship(FlowFile&)>& route);
+
+  /// The last that the processor has set in this run, or the empty text.
+  std::string transit_uri() const { return outcome_.transit_uris.empty() ? "" : outcome_.transit_uris.back().uri; }
 
   /// From now on, a call that sends its flowfile to one of these relationships, by index, is undone, and the flowfile
   /// is kept for take_retried(). Such flowfiles have been tried `earlier_tries` times before.
@@ -182,6 +197,7 @@ class ProcessSession final : public Step {
 
   StepContext context_;
   TimePoint deadline_;
+  std::size_t calls_per_time_check_ = 64;  ///< a power of two
   Call call_;
 
   std::vector<OutputBuffer> outputs_;  ///< by relationship

@@ -48,6 +48,7 @@ ProcessorProfile describe(const Sink& sink) {
 ProcessorProfile describe(const BatchSink& sink) {
   ProcessorProfile profile = describe_input(sink);
   profile.is_sink = true;
+  profile.gathers = sink.has_groups();
   return profile;
 }
 

@@ -4,6 +4,7 @@
 // Setup, acts through a Step, and describes itself in a Spec. Catalog::add() registers that, in the application or in a
 // plugin.
 
+#include <sluice/flows/sdk/batch_sink.hpp>
 #include <sluice/flows/sdk/catalog.hpp>
 #include <sluice/flows/sdk/plugin.hpp>
 #include <sluice/flows/sdk/setup.hpp>

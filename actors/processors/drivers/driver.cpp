@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <new>
 #include <utility>
 #include <variant>
 
+#include <sluice/actors/processors/drivers/batch_sink_driver.hpp>
 #include <sluice/actors/processors/drivers/gathering_driver.hpp>
 #include <sluice/actors/processors/drivers/parking_driver.hpp>
 #include <sluice/actors/processors/drivers/resumable_driver.hpp>
@@ -21,7 +23,7 @@ struct DriverMaker {
   Made operator()(Parking* parking) const { return std::make_unique<ParkingDriver>(*parking); }
   Made operator()(Gathering* gathering) const { return std::make_unique<GatheringDriver>(*gathering); }
   Made operator()(Sink* sink) const { return std::make_unique<SinkDriver>(*sink, request_tending); }
-  Made operator()(BatchSink* /*sink*/) const { return nullptr; }
+  Made operator()(BatchSink* sink) const { return std::make_unique<BatchSinkDriver>(*sink); }
   Made operator()(Source* /*source*/) const { return nullptr; }
 
   std::function<void()> request_tending;
@@ -33,6 +35,10 @@ std::unique_ptr<Driver> make_driver(Processor& processor, std::function<void()> 
   std::unique_ptr<Driver> driver = std::visit(DriverMaker{std::move(request_tending)}, processor.as_form());
   SLUICE_ASSERT(driver != nullptr);
   return driver;
+}
+
+bool has_put_off(const transactions::Transaction& run) {
+  return !run.outcome.penalties.empty() || std::ranges::any_of(run.deliveries, &transactions::Delivery::is_retry);
 }
 
 std::string fault_in_flight() {

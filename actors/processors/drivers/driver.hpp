@@ -12,6 +12,7 @@
 #include <string>
 #include <string_view>
 
+#include <sluice/actors/processors/upcoming_input.hpp>
 #include <sluice/actors/transactions/transaction.hpp>
 #include <sluice/flows/sdk/processor.hpp>
 
@@ -20,6 +21,9 @@ class ProcessSession;
 }
 
 namespace sluice::processors {
+
+class RetryRules;
+struct DriverRun;
 
 /// What a run took, from which the next one is planned.
 struct RunCost {
@@ -38,30 +42,38 @@ struct RunResult {
   std::optional<TimePoint> paused_until;  ///< see Step::pause_until()
   bool is_interrupted = false;            ///< a job ran out of time, and not of room
   RunCost cost;
+
+  /// The run has prepared a batch. Once its transaction is synced, the same task must run the same lease again.
+  bool awaits_sync = false;
+  /// The run ended before it could show that the outside world takes flowfiles.
+  bool is_inconclusive = false;
 };
 
-/// The run that is in progress, as a driver sees it.
-struct DriverRun {
-  session::ProcessSession& session;
-  RunResult& result;
-  std::unique_ptr<Resumable::Job>& job;  ///< lasts from one run of a lease to the next
-  bool fails_if_unreachable = false;     ///< see Unreachable
-  bool must_end = false;                 ///< set to take no more input in this run
-  std::span<const Siblings> following;   ///< the groups after the input, which Driver::process() may go on into
+/// How large a lease should grow before it is run.
+struct LeaseTarget {
+  Load load;
+  Duration linger{};  ///< how long to wait for that
 };
 
 /// It refers to its processor, which must outlive it.
 class Driver {
  public:
+  /// What a driver keeps for one task. The task's thread has it during a run, and the actor between runs.
+  class Task {
+   public:
+    virtual ~Task() = default;
+  };
+
   virtual ~Driver() = default;
 
   // The steps of a run, in their order. Several tasks may be in them at once, so they change nothing in the driver.
 
   virtual void begin(DriverRun& /*run*/, bool /*has_input*/) const {}
 
-  /// See Sink::lookahead() and Sink::prepare().
-  virtual std::size_t lookahead() const { return 0; }
-  virtual std::size_t prepare(DriverRun& /*run*/, const Batch& upcoming) const { return upcoming.size(); }
+  /// If it looks ahead, prepare() sees the flowfiles that process() gets next. It returns how many it has dealt with,
+  /// and is called again after those. It may end the run instead.
+  virtual bool looks_ahead() const { return false; }
+  virtual std::size_t prepare(DriverRun& /*run*/, const UpcomingInput& /*upcoming*/) const { return 0; }
 
   /// Gives the processor the first of the siblings or more, and counts in `done` those that it has finished. If this
   /// throws, the next one is at fault. `position` is how far a job has got with the first.
@@ -75,7 +87,28 @@ class Driver {
   /// Called even after an outage. If it throws, nothing of the run is committed.
   virtual void finish(DriverRun& /*run*/) const {}
 
+  /// Called if nothing of the run will be committed.
+  virtual void abandon(DriverRun& /*run*/) const {}
+
   // The rest is for the processor's actor alone.
+
+  /// Called first, to read what the driver has stored.
+  virtual void load(const store::Store& /*store*/, const std::string& /*processor*/, const std::string& /*type*/) {}
+
+  /// For the task with that number, at the start and in place of one that is abandoned. May return null.
+  virtual std::unique_ptr<Task> make_task(std::size_t /*number*/, Environment& /*environment*/) { return nullptr; }
+
+  /// Called before each run of a task that make_task() has made, and after it, unless the task has been abandoned. The
+  /// second may add to the run's transaction.
+  virtual void begin_run(Task& /*task*/) {}
+  virtual void end_run(Task& /*task*/, RunResult& /*result*/) {}
+
+  /// If it has one, the actor joins leases that are waiting.
+  virtual std::optional<LeaseTarget> lease_target() const { return std::nullopt; }
+
+  /// Whether it has stored anything about flowfiles of its input. The actor has it forget that once they are all gone.
+  virtual bool remembers_input() const { return false; }
+  virtual void forget_input(store::Changes& /*changes*/) {}
 
   /// Called for each input queue, at the start and after each change of the flow.
   virtual void add_input(transactions::QueueState& /*queue*/) {}
@@ -105,6 +138,23 @@ class Driver {
   virtual std::optional<TimePoint> refund_at() const { return std::nullopt; }
   virtual void refund_credit() {}
 };
+
+/// The run that is in progress, as a driver sees it.
+struct DriverRun {
+  session::ProcessSession& session;
+  RunResult& result;
+  std::unique_ptr<Resumable::Job>& job;  ///< lasts from one run of a lease to the next
+  bool fails_if_unreachable = false;     ///< see Unreachable
+  bool must_end = false;                 ///< set to take no more input in this run
+  std::span<const Siblings> following;   ///< the groups after the input, which Driver::process() may go on into
+  Driver::Task* task = nullptr;
+  RetryRules* retries = nullptr;  ///< for flowfiles that a driver routes outside Driver::process()
+  /// Set if the run must go on through all that Driver::prepare() has dealt with, whatever room, time or a stop say.
+  bool must_take_prepared = false;
+};
+
+/// Whether a sink's run only put its flowfiles off.
+bool has_put_off(const transactions::Transaction& run);
 
 /// For a processor that is not a source. Any thread may call `request_tending`, which is to have the actor call
 /// Driver::request_tending().

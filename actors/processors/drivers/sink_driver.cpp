@@ -40,6 +40,15 @@ void SinkDriver::begin(DriverRun& run, bool has_input) const {
   run.session.run([&] { run.result.tend_at = sink_.tend(run.session); });
 }
 
+std::size_t SinkDriver::prepare(DriverRun& run, const UpcomingInput& upcoming) const {
+  UpcomingInput input = upcoming;
+  input.left = std::min({input.left, sink_.lookahead(), run.session.room()});
+  if (input.left < 2) return 0;
+  Batch shown;
+  for (Siblings next = input.next(); next.count > 0; next = input.next()) shown.append(std::move(next));
+  return sink_.prepare(shown, run.session);
+}
+
 void SinkDriver::process(DriverRun& run, const Siblings& input, std::string& position, std::size_t& done) const {
   if (run.fails_if_unreachable) return run.session.run(FailingIfUnreachable(sink_), input, done);
   PlainDriver::process(run, input, position, done);
@@ -50,10 +59,6 @@ void SinkDriver::note_result(RunResult& result, const Environment& /*environment
   if (const auto asked = result.tend_at) tend_at_ = std::min(*asked, tend_at_.value_or(*asked));
   auto& actions = result.transaction.outcome.after_commit;
   if (!actions.empty()) actions.push_back(request_tending_);
-}
-
-bool SinkDriver::is_stuck(const transactions::Transaction& run) const {
-  return !run.outcome.penalties.empty() || std::ranges::any_of(run.deliveries, &transactions::Delivery::is_retry);
 }
 
 }  // namespace sluice::processors

@@ -12,15 +12,13 @@ class SinkDriver final : public PlainDriver {
   SinkDriver(const Sink& sink, std::function<void()> request_tending);
 
   void begin(DriverRun& run, bool has_input) const override;
-  std::size_t lookahead() const override { return sink_.lookahead(); }
-  std::size_t prepare(DriverRun& run, const Batch& upcoming) const override {
-    return sink_.prepare(upcoming, run.session);
-  }
+  bool looks_ahead() const override { return sink_.lookahead() > 1; }
+  std::size_t prepare(DriverRun& run, const UpcomingInput& upcoming) const override;
   void process(DriverRun& run, const Siblings& input, std::string& position, std::size_t& done) const override;
   void finish(DriverRun& run) const override { sink_.finish(run.session); }
 
   void note_result(RunResult& result, const Environment& environment) override;
-  bool is_stuck(const transactions::Transaction& run) const override;
+  bool is_stuck(const transactions::Transaction& run) const override { return has_put_off(run); }
 
   std::optional<TimePoint> tend_at() const override { return tend_at_; }
   void request_tending() override { tend_at_ = TimePoint{}; }

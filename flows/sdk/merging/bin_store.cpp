@@ -33,7 +33,8 @@ StoredValue to_record(const Bin& bin) {
     out.flag(set->split.has_value());
     if (set->split) out.uuid(*set->split);
   }
-  if (bin.records > 0) out.number(bin.records);
+  if (bin.records > 0 || bin.retries > 0) out.number(bin.records);
+  if (bin.retries > 0) out.number(bin.retries);
   return {out.take(), bin.bundle ? std::make_shared<Batch>(Siblings::of(*bin.bundle)) : nullptr};
 }
 
@@ -53,6 +54,7 @@ Bin to_bin(const StoredValue& record) {
     if (in.flag()) bin.fragment_set->split = in.uuid();
   }
   if (!in.at_end()) bin.records = in.number();
+  if (!in.at_end()) bin.retries = in.number();
   if (record.batch && !record.batch->empty()) bin.bundle = record.batch->groups().front()[0];
   return bin;
 }
@@ -179,9 +181,9 @@ std::optional<Bin> BinStore::next_exhausted() {
   return std::nullopt;
 }
 
-std::optional<Bin> BinStore::front() const {
-  if (first_closed_ == end_closed_) return std::nullopt;
-  return to_bin(table_.get(numbered(closed_prefix, first_closed_)).value());
+std::optional<Bin> BinStore::closed(std::uint64_t place) const {
+  if (place >= end_closed_ - first_closed_) return std::nullopt;
+  return to_bin(table_.get(numbered(closed_prefix, first_closed_ + place)).value());
 }
 
 void BinStore::store_front(const Bin& bin) { table_.put(numbered(closed_prefix, first_closed_), to_record(bin)); }

@@ -36,6 +36,7 @@ struct Bin {
   TimePoint opened;
   Load load;
   std::uint64_t records = 0;  ///< in its members, if the rules count those
+  std::uint64_t retries = 0;  ///< for the group of a BatchSink: the most that any member has had
   std::optional<FragmentSet> fragment_set;
   bool is_ready = false;
   std::string failure_reason;  ///< if not empty, the members go to `failure`
@@ -82,8 +83,11 @@ class BinStore {
   void note_exhausted(Uuid split);
   std::optional<Bin> next_exhausted();
 
+  /// The closed bin that has this many before it.
+  std::optional<Bin> closed(std::uint64_t place) const;
+
   // The first bin in the queue of closed bins.
-  std::optional<Bin> front() const;
+  std::optional<Bin> front() const { return closed(0); }
   void store_front(const Bin& bin);
   void pop_front();
 
