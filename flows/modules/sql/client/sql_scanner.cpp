@@ -151,7 +151,7 @@ class Scanner {
     while ((static_cast<unsigned char>(at(text_start)) & 0xC0U) == 0x80) ++text_start;
     std::string closing(sql_.substr(opening + 1, text_start - opening - 1));
     if (const std::size_t pair = std::string_view("[{(<").find(at(opening + 1)); pair != std::string_view::npos) {
-      closing = std::string_view("]})>").substr(pair, 1);
+      closing.front() = std::string_view("]})>")[pair];
     }
     return {Kind::string, end_of(closing + '\'', text_start)};
   }
