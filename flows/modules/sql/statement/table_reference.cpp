@@ -104,10 +104,12 @@ std::optional<TableDescription> TableReference::find(Connection& connection) con
 
 TableDescription TableReference::describe(Connection& connection) const {
   std::optional<TableDescription> table = find(connection);
-  if (!table) {
-    throw Error("the table {} was not found: check its name, its schema, and that the user may see it", quote(text()));
-  }
+  if (!table) throw not_found();
   return *std::move(table);
+}
+
+Error TableReference::not_found() const {
+  return Error("the table {} was not found: check its name, its schema, and that the user may see it", quote(text()));
 }
 
 std::string quoted_table(const TableName& table, const Connection& connection) {

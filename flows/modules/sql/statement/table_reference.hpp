@@ -51,6 +51,9 @@ struct TableReference {
   std::optional<TableDescription> find(Connection& connection) const;
   TableDescription describe(Connection& connection) const;
 
+  /// What describe() throws.
+  Error not_found() const;
+
   Identifier catalog;
   Identifier schema;
   Identifier name;

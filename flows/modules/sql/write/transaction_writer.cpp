@@ -141,6 +141,7 @@ struct TransactionWriter::Receipt {
 void TransactionWriter::begin(Step& /*step*/) {
   written_ = 0;
   is_full_ = sink_.auto_commits_;
+  can_undo_ = !sink_.auto_commits_;
   begin_batch();
 }
 
@@ -199,14 +200,22 @@ TransactionWriter::Proof TransactionWriter::choose_proof(Step& step) {
 void TransactionWriter::write_without_undo(const std::string& reason, Step& step) {
   if (written_ > 0) throw Error("the flowfile cannot share a transaction, because {}", reason);
   sink_.warn_of_repeats(reason, step);
-  proof_ = Proof::none;
+  can_undo_ = false;
   end_batch();
+}
+
+bool TransactionWriter::restart_transaction() {
+  if (!can_undo_) return false;
+  release_connection();
+  connection_->rollback();
+  connection_->begin();
+  return true;
 }
 
 void TransactionWriter::notice_early_commit(Step& step) {
   if (sink_.auto_commits_ || connection_->is_in_transaction()) return;
   sink_.warn_of_repeats("a statement has ended its transaction, as COMMIT does, and DDL on some databases", step);
-  proof_ = Proof::none;
+  can_undo_ = false;
   end_batch();
   connection_->begin();  // for the rest of a group
 }
@@ -218,7 +227,7 @@ std::string TransactionWriter::prepare(Step& step) {
   // The limit is for the flowfiles' statements. A commit that it cut short would be tried for ever.
   connection_->set_limits({step.stop_token()});
   notice_early_commit(step);
-  if (proof_ == Proof::none) return {};
+  if (proof_ == Proof::none || !can_undo_) return {};
   try {
     return make_receipt(step);
   } catch (const Error& error) {

@@ -114,6 +114,9 @@ class TransactionWriter : public BatchSink::Writer {
   /// joins_batch() can prevent. `reason` goes into a warning: `the table "log" has no transactions`.
   void write_without_undo(const std::string& reason, Step& step);
 
+  /// Rolls back, and begins a new transaction for the same batch. Returns false if there is no undoing its writes.
+  bool restart_transaction();
+
   /// The batch's ConnectionPool::database_name().
   const std::string& database_name() const { return database_name_; }
 
@@ -139,6 +142,7 @@ class TransactionWriter : public BatchSink::Writer {
   Proof proof_ = Proof::none;
   std::size_t written_ = 0;
   bool is_full_ = false;
+  bool can_undo_ = true;
 };
 
 }  // namespace sluice::sql_module
