@@ -4,4 +4,4 @@ pkg_check_modules(ODBC IMPORTED_TARGET odbc)
 
 sluice_module(LOADABLE
   SUMMARY "Reads and writes SQL databases: PostgreSQL, MySQL, MariaDB, SQLite, and others through ODBC."
-  LIBRARIES PkgConfig::LIBPQ PkgConfig::MARIADB PkgConfig::ODBC SQLite::SQLite3)
+  LIBRARIES PkgConfig::LIBPQ PkgConfig::MARIADB PkgConfig::ODBC SQLite::SQLite3 OpenSSL::SSL)
