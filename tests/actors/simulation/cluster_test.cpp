@@ -8,6 +8,7 @@
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/sdk/counters.hpp>
 
+#include "tests/actors/scripted_source.hpp"
 #include "tests/actors/simulation/simulated_cluster.hpp"
 
 namespace sluice::testing {
@@ -253,6 +254,19 @@ TEST(Placement, APrimaryOnlyMergeJoinsFragmentsFromAnyNode) {
                   2);
   for (const MemberId member : cluster.members()) cluster.feed(member, lines(3));
   EXPECT_THAT(cluster.remaining(), ElementsAre(1, 1));
+}
+
+TEST(Placement, APrimaryOnlySourceIsStoppedWhenItsNodeLosesTheRole) {
+  ScriptedSource source;
+  SimulatedCluster cluster(spreading(R"("max_count": 10)"), 2, 1);
+  cluster.sources = Sources::run;
+  cluster.load(source.flow(R"(, "primary_only": true)"), {});
+  for (const MemberId member : cluster.members()) cluster.start(member);
+  cluster.settle();
+  EXPECT_THAT(source.take_events(), ElementsAre("start 1", "poll 1"));
+  cluster.elect(2);
+  cluster.settle();
+  EXPECT_THAT(source.take_events(), ::testing::UnorderedElementsAre("stop 1", "start 2", "poll 2"));
 }
 
 TEST(Placement, APrimaryOnlyMonitorRaisesItsAlarmOnThePrimaryAlone) {

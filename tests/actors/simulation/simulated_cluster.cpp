@@ -46,9 +46,12 @@ SimulatedCluster::~SimulatedCluster() = default;
 void SimulatedCluster::load(std::string_view json, const std::vector<MemberId>& members) {
   LoadOptions options{.allow_loose_ends = true};
   if (json.find("#{dir}") != std::string_view::npos) options.parameters["dir"] = directory.path();
-  const std::uint64_t version = flow_.version + 1;
-  flow_ = parse_flow(json, options);
-  flow_.version = version;
+  load(parse_flow(json, options), members);
+}
+
+void SimulatedCluster::load(Flow flow, const std::vector<MemberId>& members) {
+  flow.version = flow_.version + 1;
+  flow_ = std::move(flow);
   for (const MemberId member : members) engine(member).reload(flow_);
 }
 

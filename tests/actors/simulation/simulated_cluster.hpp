@@ -48,6 +48,7 @@ class SimulatedCluster {
 
   /// Takes effect on each node that is up, and on the others at their start.
   void load(std::string_view json, const std::vector<MemberId>& members);
+  void load(Flow flow, const std::vector<MemberId>& members);
 
   /// One thing happens: an actor runs, a message meets its fate, time passes, or a node hears of a change.
   void step();
