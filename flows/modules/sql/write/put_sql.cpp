@@ -217,7 +217,7 @@ class PutSql::StatementWriter final : public TransactionWriter {
     });
   }
 
-  void flush() override {
+  void flush(Step& /*step*/) override {
     if (runner_) runner_->flush();
   }
 

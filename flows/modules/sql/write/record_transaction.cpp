@@ -40,9 +40,9 @@ class RecordTransaction final : public TransactionWriter {
   }
 
   void write_flowfile(const FlowFile& flowfile, Connection& connection, Step& step) override {
+    step_ = &step;
     if (++flowfiles_ == 1) {
       connection_ = &connection;
-      step_ = &step;
       first_ = flowfile;
       const TimePoint oldest = step.environment().now() - max_description_age;
       tables_.forget([&](const CachedTable& it) { return settings_.cache_size == 0 || it.described_at < oldest; });
@@ -55,7 +55,8 @@ class RecordTransaction final : public TransactionWriter {
     }
   }
 
-  void flush() override {
+  void flush(Step& step) override {
+    step_ = &step;
     try {
       flush_rows();
     } catch (const Error&) {
@@ -261,7 +262,6 @@ class RecordTransaction final : public TransactionWriter {
   std::size_t flowfiles_ = 0;
   std::optional<FlowFile> first_;
   Connection* connection_ = nullptr;
-  Step* step_ = nullptr;
   std::shared_ptr<const RowStatement> statement_;
   std::unique_ptr<RowWriter> rows_;
   std::int64_t pending_rows_ = 0;
@@ -269,6 +269,7 @@ class RecordTransaction final : public TransactionWriter {
   std::uint64_t last_pending_ = 0;
 
   // The current flowfile.
+  Step* step_ = nullptr;
   CachedTable* table_ = nullptr;
   std::int64_t max_rows_ = 0;
 };

@@ -222,7 +222,7 @@ void TransactionWriter::notice_early_commit(Step& step) {
 
 std::string TransactionWriter::prepare(Step& step) {
   if (!connection_) return {};
-  blaming_timeouts([&] { flush(); });
+  blaming_timeouts([&] { flush(step); });
   release_connection();
   // The limit is for the flowfiles' statements. A commit that it cut short would be tried for ever.
   connection_->set_limits({step.stop_token()});
@@ -247,8 +247,11 @@ std::string TransactionWriter::make_receipt(Step& step) {
   return Receipt{proof_, database_name_, transit_uri_, id, sink_.commit_table_, task_id_, results()}.encode();
 }
 
-void TransactionWriter::commit(Step& /*step*/) {
-  if (connection_ && !sink_.auto_commits_) connection_->commit();
+void TransactionWriter::commit(Step& step) {
+  if (connection_ && !sink_.auto_commits_) {
+    connection_->set_limits({step.stop_token()});
+    connection_->commit();
+  }
   connection_.reset();
 }
 

@@ -93,7 +93,7 @@ class TransactionWriter : public BatchSink::Writer {
   virtual void write_flowfile(const FlowFile& flowfile, Connection& connection, Step& step) = 0;
 
   /// Flushes any RowWriter, after the last flowfile.
-  virtual void flush() {}
+  virtual void flush(Step& /*step*/) {}
 
   /// Destroys any RowWriter or Result, after flush() or after a failure.
   virtual void release_connection() {}
