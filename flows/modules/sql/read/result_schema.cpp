@@ -22,6 +22,9 @@ bool is_temporal(SqlType type) {
   return type == SqlType::date || type == SqlType::time || type == SqlType::time_with_zone || is_timestamp(type);
 }
 
+/// Whether it is like `2024-03-01 14:30:05`.
+bool is_whole_second(std::string_view text) { return text.size() == 19 && text[10] == ' ' && text[16] == ':'; }
+
 std::string normalized(std::string_view name) {
   std::string result;
   for (const unsigned char byte : name) {
@@ -129,6 +132,13 @@ void widen(Type& type, const Value& value) {
   type.items.push_back(std::move(added));
 }
 
+bool has_only_integers(std::span<const Value> sample, std::size_t column, std::size_t width) {
+  for (std::size_t cell = column; cell < sample.size(); cell += width) {
+    if (!sample[cell].is_null() && !parse_integer(sample[cell].text())) return false;
+  }
+  return true;
+}
+
 /// How many digits of a second the field keeps of a timestamp or a time.
 std::uint32_t second_digits(const Type& type) {
   if (type.kind == TypeKind::time || type.kind == TypeKind::timestamp) return type.scale;
@@ -148,10 +158,16 @@ ResultSchema::ResultSchema(std::span<const Column> columns, const SchemaOptions&
     const bool is_array = column.type == SqlType::array;
     const SqlType scalar = is_array ? column.element_type : column.type;
     Type type = scalar_type(column, scalar, options);
-    Conversion conversion{.type = scalar,
-                          .is_to_text = type.kind == TypeKind::string && (!is_sqlite || is_decimal(scalar)),
-                          .has_temporal_text = type.kind == TypeKind::string,
-                          .ends_with_fraction = !is_sqlite && scalar == SqlType::timestamp};
+    const bool is_whole = is_sqlite && !options.uses_logical_types && column.type_name == "numeric" &&
+                          has_only_integers(sample, index, columns.size());
+    if (is_whole) type.kind = TypeKind::int64;
+    Conversion conversion{
+        .type = scalar,
+        .is_to_text = type.kind == TypeKind::string && (!is_sqlite || is_decimal(scalar)),
+        .has_temporal_text = type.kind == TypeKind::string,
+        .ends_with_fraction =
+            scalar == SqlType::timestamp && (!is_sqlite || (options.is_for_avro && column.type_name == "timestamp")),
+        .parses_text = is_sqlite && options.uses_logical_types && is_temporal(scalar)};
     if (is_array) type = {.kind = TypeKind::array, .items = {type}};
     // An outer join gives nulls in a column that has none, and not every driver knows.
     type.is_nullable = column.is_nullable || options.is_for_avro || options.product != Product::mysql;
@@ -180,12 +196,12 @@ void ResultSchema::convert(std::span<const Value> row, records::Record& record) 
   const std::span<records::Member> members = record.arena.make<records::Member>(fields.size());
   for (std::size_t index = 0; index < fields.size(); ++index) {
     const Conversion& conversion = conversions_[index];
-    const Value& value = row[index];
+    const Value value = convert(conversion, row[index], record.arena);
     if (value.is_temporal() && conversion.second_digits < 9 && second_digits(value) > conversion.second_digits) {
       throw Error("column {} has a finer fraction of a second than its type and its first rows: cast it to text",
                   quote(fields[index].name));
     }
-    members[index] = {fields[index].name, convert(conversion, value, record.arena)};
+    members[index] = {fields[index].name, value};
   }
   record.fields = Value::object(members);
 }
@@ -200,6 +216,15 @@ Value ResultSchema::convert(const Conversion& conversion, const Value& value, re
         return Value::number(arena.keep(buffer.assign(value.text()).append(".0")));
       }
       return value;
+    case Kind::string:
+      if (conversion.parses_text) {
+        const Value parsed = from_sql_text(value.text(), conversion.type, arena);
+        return parsed.is_temporal() ? convert(conversion, parsed, arena) : value;
+      }
+      if (conversion.ends_with_fraction && conversion.has_temporal_text && is_whole_second(value.text())) {
+        return Value::string(arena.keep(buffer.assign(value.text()).append(".0")));
+      }
+      return value;
     case Kind::date:
     case Kind::time:
     case Kind::timestamp:
@@ -209,7 +234,7 @@ Value ResultSchema::convert(const Conversion& conversion, const Value& value, re
           value,
           value.kind() == Kind::timestamp && !is_timestamp(conversion.type) ? SqlType::timestamp : conversion.type,
           buffer);
-      if (conversion.ends_with_fraction && value.instant().nanos == 0 && !buffer.ends_with("BC")) buffer += ".0";
+      if (conversion.ends_with_fraction && is_whole_second(buffer)) buffer += ".0";
       return Value::string(arena.keep(buffer));
     case Kind::array: {
       const std::span<Value> elements = arena.make<Value>(value.elements().size());

@@ -53,6 +53,7 @@ class ResultSchema {
     bool is_to_text = false;          ///< numbers become strings
     bool has_temporal_text = false;   ///< dates, times and timestamps do
     bool ends_with_fraction = false;  ///< and a whole second gets `.0`, as in Java
+    bool parses_text = false;         ///< SQLite's dates, times and timestamps may come as text
     std::uint32_t second_digits = 9;  ///< that its field in an Avro file can hold
   };
 

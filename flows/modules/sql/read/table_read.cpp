@@ -95,7 +95,7 @@ void TableRead::load_position(Step& step) {
   };
   const std::string& table = settings_.selection.table;
   position_.emplace(step.state(), table, columns.front().name());
-  if (!position_->is_stored()) {
+  if (position_->value.is_none() && !position_->is_closed && position_->tie_count() == 0) {
     position_->value = initial_value(columns.front());
     position_->is_closed = !position_->value.is_none();
   }

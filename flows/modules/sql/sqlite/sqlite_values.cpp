@@ -152,8 +152,9 @@ Value from_sqlite_float(double number, SqlType type, records::Arena& arena) {
 }
 
 Value from_sqlite_text(std::string_view text, SqlType type, records::Arena& arena) {
-  // What SQLite has left as text in a column for numbers or bytes is text.
-  return from_sql_text(text, is_number(type) || is_binary(type) ? SqlType::varchar : type, arena);
+  // What SQLite has left as text in a column for numbers or bytes is text. So is a date, which then keeps its spelling
+  // unless a ResultSchema with logical types parses it.
+  return from_sql_text(text, is_boolean(type) ? type : SqlType::varchar, arena);
 }
 
 }  // namespace sluice::sql_module
