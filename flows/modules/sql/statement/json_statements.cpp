@@ -35,7 +35,7 @@ void add_argument(const std::string& start, const Target& column, const json::Va
   if (!value.is_null()) {
     std::string text = value.is_container() ? json::serialize(value) : std::string(value.text());
     if (value.kind() == json::Kind::boolean && (is_number(type) || type == SqlType::bit))
-      text = value.is_true() ? "1" : "0";
+      text.assign(1, value.is_true() ? '1' : '0');
     // An unsigned column, and any of SQLite's, holds more than its JDBC type does.
     if (is_integer(type) && value.is_number() && text.find_first_of(".eE") == std::string::npos) {
       const std::optional<std::int64_t> number = value.to_integer();

@@ -121,7 +121,7 @@ std::string_view append_word(const TemplateSegment& word, Values values, Product
     const bool is_signed = text.front() == '-' || text.front() == '+';
     if (is_signed && !sql.empty() && sql.back() != ' ' && sql.back() != '(') sql += ' ';
     // In MySQL, `-- 5` starts a comment, where `--5` does not.
-    if (is_signed && sql.ends_with("-- ")) sql.insert(sql.size() - 2, " ");
+    if (is_signed && sql.ends_with("-- ")) sql.insert(sql.end() - 2, ' ');
     sql += text;
     return {};
   }
