@@ -203,6 +203,7 @@ void StepActor::claim(Input& input) {
   input.is_out_of_order = false;
   if (!transaction.returns.empty()) {
     input.has_waiting = true;
+    if (input.lingers_until) input.lingers_until = TimePoint{};  // they do not wait again when they come back
     submit(std::move(transaction));
   }
 

@@ -17,7 +17,9 @@ bool StepActor::is_full(const Input& input, const Lease& lease) const {
 }
 
 void StepActor::join_leases(Input& input) {
-  if (input.forbids_prefetch && lease_target_->linger == Duration::zero()) return;
+  // Such a queue keeps its flowfiles until they can run, and joins them itself.
+  if (input.forbids_prefetch && (lease_target_->linger == Duration::zero() || !(input.lingers_until > TimePoint{})))
+    return;
   std::deque<Lease>& leases = input.leases;
   for (std::size_t index = 0; index + 1 < leases.size();) {
     if (is_full(input, leases[index])) {

@@ -17,7 +17,7 @@ NodeDraft::Form form_of(Processor* processor) {
   if (processor == nullptr) return NodeDraft::Form::unknown;
   const session::ProcessorProfile profile = session::profile_of(*processor);
   if (profile.is_source) return NodeDraft::Form::source;
-  if (profile.gathers) return NodeDraft::Form::gathering;
+  if (profile.gathers && !profile.is_sink) return NodeDraft::Form::gathering;
   return profile.signal_claim ? NodeDraft::Form::parking : NodeDraft::Form::other;
 }
 
