@@ -1,298 +1,181 @@
 #include <algorithm>
-#include <cerrno>
+#include <exception>
 #include <filesystem>
-#include <map>
-#include <mutex>
 #include <set>
-
-#include <boost/algorithm/string/replace.hpp>
+#include <span>
+#include <vector>
 
 #include <sluice/flows/modules/files/directory_sync.hpp>
-#include <sluice/flows/modules/files/file_settings.hpp>
-#include <sluice/flows/modules/files/mounts.hpp>
+#include <sluice/flows/modules/files/directory_uri.hpp>
+#include <sluice/flows/modules/files/file_destination.hpp>
 #include <sluice/flows/modules/files/symbolic_links.hpp>
 #include <sluice/flows/modules/files/temporary_names.hpp>
 #include <sluice/flows/modules/files/unfinished_files.hpp>
+#include <sluice/flows/sdk/batch_sink.hpp>
 #include <sluice/flows/sdk/files.hpp>
-#include <sluice/flows/sdk/path_property.hpp>
-#include <sluice/flows/sdk/stubbable_sink.hpp>
-#include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::files_module {
 namespace {
 
-/// How much is written ahead, to be synced together.
-constexpr std::size_t max_files_ahead = 1000;
-constexpr std::uint64_t max_bytes_ahead = mebibytes(32).bytes;
+/// How many files are synced together, and how many make a batch if each is synced alone.
+constexpr std::size_t max_files_together = 1000;
+constexpr std::size_t max_files_alone = 100;
 
-bool is_plain_name(std::string_view name) {
-  return !name.empty() && name != "." && name != ".." && name.find('/') == std::string_view::npos &&
-         name.find('\0') == std::string_view::npos;
-}
-
-class PutFile final : public StubbableSink {
+/// A rename cannot be undone, so no batch is ever refused. Each flowfile has a result of its own, which route() gives.
+class FileWriter final : public BatchSink::Writer {
  public:
-  explicit PutFile(Setup& setup)
-      : directory_(setup.expression("Directory")),
-        replace_(setup.text("Conflict Resolution Strategy") == "replace"),
-        ignore_(setup.text("Conflict Resolution Strategy") == "ignore"),
-        create_directories_(setup.boolean("Create Missing Directories")),
-        settings_(setup),
-        success_(setup.relationship("success")) {
-    if (!setup.boolean(follow_links)) confined_to_ = stated_directory(directory_);
-    if (setup.has("Maximum File Count")) max_files_ = setup.integer("Maximum File Count");
-    if (max_files_ && *max_files_ < 1) setup.warn("Maximum File Count", "it is below 1, so every flowfile will fail");
-  }
+  FileWriter(const FileDestination& destination, Relationship success) : destination_(destination), success_(success) {}
 
-  void check(Environment& /*environment*/) const override {
-    const auto directory = directory_.constant() ? std::string(*directory_.constant()) : stated_directory(directory_);
-    try {
-      if (directory) mounts_.require(*directory);
-    } catch (const Exception&) {
-      return;  // The first flowfile meets the same, and waits or fails.
+  void begin(Step& /*step*/) override { files_.clear(); }
+  void write(const FlowFile& flowfile, Step& /*step*/) override { files_.push_back({flowfile}); }
+
+  void commit(Step& step) override {
+    put_all(step);
+    destination_.forget_counts();
+    std::set<std::string> directories;
+    for (File& file : files_) {
+      discard(file, step);
+      file.flowfile.reset();  // or an idle task would keep its content on the disk
+      if (!file.result.directory.empty()) directories.insert(file.result.directory);
     }
+    sync_directories(step.environment().files(), directories);
   }
 
-  /// With a limit on the number of files, whether one may be written depends on those before it.
-  std::size_t lookahead() const override { return max_files_ ? 0 : max_files_ahead; }
+  void rollback(Step& /*step*/) override { files_.clear(); }
 
-  /// Writes the files under their hidden names, and syncs them together. It stops at anything unusual, which process()
-  /// then meets again and deals with.
-  std::size_t prepare(const Batch& upcoming, Step& step) const override {
-    UnfinishedFiles::OfOneRun written;
-    std::size_t count = 0;
-    try {
-      // process() may evaluate the properties again, and so one that counts, with nextInt(), is left to it.
-      const OrderedEffectScope ahead_of_turn(true);
-      os::SyncGroup unsynced(step.environment().files(), upcoming.size());
-      write_ahead(upcoming, step, unsynced, written, count);
-      unsynced.sync();
-    } catch (const Exception&) {
-      for (const auto& [flowfile, file] : std::exchange(written, {})) UnfinishedFiles::discard(file, step);
-    }
-    unfinished_.add(step, std::move(written));
-    return std::max<std::size_t>(count, 1);
-  }
-
-  Relationship process(FlowFile& flowfile, Step& step) const override {
-    const std::optional<UnfinishedFile> file = unfinished_.take(step, flowfile.uuid());
-    return file && try_to_name(*file, flowfile, step) ? success_ : write(flowfile, step, nullptr);
-  }
-
-  Relationship process_as_stub(FlowFile& flowfile, Step& step, const TestDirectory& directory) const override {
-    return write(flowfile, step, &directory);
-  }
-
-  void restore_checkpoint(std::string_view checkpoint) const override { mounts_.recall(checkpoint); }
-  std::optional<std::string> changed_checkpoint() const override { return mounts_.changed_record(); }
-
-  void finish(Step& step) const override {
-    unfinished_.discard(step);
-    {
-      const std::scoped_lock lock(counts_mutex_);
-      counts_.clear();
-    }
-    // Held throughout, so that a task whose directory another is syncing waits for that.
-    const std::scoped_lock lock(directories_mutex_);
-    sync_directories(step.environment().files(), unsynced_);
+  Relationship route(FlowFile& /*flowfile*/, std::size_t index, Step& step) override {
+    const File& file = files_.at(index);
+    if (file.thrown) std::rethrow_exception(file.thrown);
+    if (!file.result.failure.empty()) return step.fail(file.result.failure);
+    if (!file.result.remark.empty()) step.log(LogLevel::info, file.result.remark);
+    step.set_transit_uri(uri_of(file.result.directory));
+    return success_;
   }
 
  private:
-  /// Counts the flowfiles that it has dealt with in `count`.
-  void write_ahead(const Batch& upcoming, Step& step, os::SyncGroup& unsynced, UnfinishedFiles::OfOneRun& written,
-                   std::size_t& count) const {
-    FileSystem& files = step.environment().files();
-    std::set<std::string> usable;
-    std::uint64_t bytes = 0;
-    for (const Siblings& group : upcoming.groups()) {
-      for (std::size_t index = 0; index < group.count; ++index) {
-        const FlowFile flowfile = group[index];
-        bytes += flowfile.size();
-        if (bytes > max_bytes_ahead || step.is_overdue()) return;
-        std::string directory = directory_.text(flowfile);
-        const std::string name = flowfile.get("filename").text();
-        if (objection(directory, name) || written.contains(flowfile.uuid())) return;
-        if (usable.insert(directory).second && !is_usable(directory, files)) return;
-        if (!directory.ends_with('/')) directory += '/';
-        ++count;
-        if (!replace_ && files.link_status(directory + name)) continue;
-        UnfinishedFile& file = written[flowfile.uuid()];
-        file = {directory, directory + unfinished_name(flowfile.uuid())};
-        unsynced.add(write_new_file(file.hidden_path, flowfile.content(), settings_.evaluate(flowfile), step));
+  struct File {
+    std::optional<FlowFile> flowfile;
+    std::string directory;    ///< of `hidden_path`, with a slash at the end
+    std::string hidden_path;  ///< if it is written and synced, and has yet to get its name
+    PutResult result;
+    std::exception_ptr thrown;
+  };
+
+  /// It ends at an outage or a stop. The files before that still count, since route() throws it only in its turn.
+  void put_all(Step& step) {
+    for (std::size_t index = 0, written_ahead = 0; index < files_.size(); ++index) {
+      File& file = files_[index];
+      try {
+        if (index >= written_ahead) written_ahead = index + write_ahead(std::span(files_).subspan(index), step);
+        file.result =
+            try_to_name(file, step) ? PutResult{.directory = file.directory} : destination_.write(*file.flowfile, step);
+      } catch (const Error&) {
+        file.thrown = std::current_exception();
+      } catch (...) {
+        for (File& later : std::span(files_).subspan(index)) later.thrown = std::current_exception();
+        return;
       }
     }
   }
 
-  /// A missing directory is not made ahead, since an earlier flowfile may yet take its name.
-  bool is_usable(const std::string& directory, FileSystem& files) const {
-    if (confined_to_ && !path_inside(files, *confined_to_, directory)) return false;
-    mounts_.require(directory);
-    const std::scoped_lock lock(directories_mutex_);
-    return files.status(directory).has_value();
+  /// Writes files under their hidden names, syncs them together, and returns how many it has dealt with. It stops at
+  /// anything unusual, which FileDestination::write() then meets again.
+  std::size_t write_ahead(std::span<File> upcoming, Step& step) const {
+    if (upcoming.size() < 2 || !destination_.allows_writing_ahead()) return 0;
+    FileSystem& files = step.environment().files();
+    std::size_t count = 0;
+    try {
+      // The properties may be evaluated again, and so one that counts, with nextInt(), is not evaluated here.
+      const OrderedEffectScope ahead_of_turn(true);
+      os::SyncGroup unsynced(files, upcoming.size());
+      std::set<std::string> usable;
+      for (File& file : upcoming) {
+        if (step.stop_token().stop_requested()) break;
+        const FlowFile& flowfile = *file.flowfile;
+        std::string directory = destination_.directory_of(flowfile);
+        const std::string name = flowfile.get("filename").text();
+        if (destination_.objection(directory, name)) break;
+        if (usable.insert(directory).second && !destination_.is_usable(directory, files)) break;
+        if (!directory.ends_with('/')) directory += '/';
+        ++count;
+        if (!destination_.replaces() && files.link_status(directory + name)) continue;
+        file.hidden_path = directory + unfinished_name(flowfile.uuid());
+        file.directory = std::move(directory);
+        unsynced.add(write_new_file(file.hidden_path, flowfile.content(), destination_.settings_of(flowfile), step));
+      }
+      unsynced.sync();
+    } catch (const Exception&) {
+      for (File& file : upcoming.first(count)) discard(file, step);
+    }
+    return count;
   }
 
   /// Removes the file if it fails.
-  bool try_to_name(const UnfinishedFile& file, const FlowFile& flowfile, Step& step) const {
+  bool try_to_name(File& file, Step& step) const {
+    if (file.hidden_path.empty()) return false;
     try {
-      if (give_name(file.hidden_path, file.directory + flowfile.get("filename").text(), step)) {
-        const std::scoped_lock lock(directories_mutex_);
-        unsynced_.insert(file.directory);
+      if (destination_.give_name(file.hidden_path, file.directory + file.flowfile->get("filename").text(), step)) {
+        file.hidden_path.clear();
         return true;
       }
     } catch (const FileError&) {  // NOLINT(bugprone-empty-catch): writing it alone meets the same, and reports it
     }
-    UnfinishedFiles::discard(file, step);
+    discard(file, step);
     return false;
   }
 
-  /// Returns false if the name is taken and may not be replaced.
-  bool give_name(const std::string& unfinished, const std::string& path, Step& step) const {
-    if (!replace_) return step.environment().files().rename_unless_taken(unfinished, path);
-    step.environment().files().rename(unfinished, path);
-    return true;
-  }
-
-  /// Why no file may be written under this name, whatever the disk holds.
-  std::optional<std::string> objection(const std::string& directory, const std::string& name) const {
-    if (directory.empty()) return fmt::format("Directory, {}, is empty", quote(directory_.source()));
-    if (has_dot_dot_from_attribute(directory_, directory)) {
-      return fmt::format("an attribute put \"..\" into the directory {}; only the flow itself may lead upward",
-                         quote(directory));
-    }
-    if (!is_plain_name(name)) {
-      return fmt::format("the filename {} is not the name of a file directly in {}; put subdirectories in Directory",
-                         quote(name), printable(directory));
-    }
-    if (is_reserved_name(name)) return fmt::format("the filename {} is reserved; change it", quote(name));
-    return std::nullopt;
-  }
-
-  /// In a flow test, only files inside `test_directory` are written.
-  Relationship write(const FlowFile& flowfile, Step& step, const TestDirectory* test_directory) const {
-    const std::string directory = directory_.text(flowfile);
-    const std::string name = flowfile.get("filename").text();
-    if (auto reason = objection(directory, name)) return step.fail(std::move(*reason));
-    if (test_directory != nullptr && !test_directory->contains(directory)) return success_;
-
+  /// One that cannot be removed goes when its flowfile comes again.
+  static void discard(File& file, Step& step) {
     try {
-      if (confined_to_ && !path_inside(step.environment().files(), *confined_to_, directory)) {
-        return step.fail(printable(leads_outside(*confined_to_, directory)));
-      }
-      mounts_.require(directory);
-      return put(flowfile, std::filesystem::path(directory) / "", name, step);
-    } catch (const BadFileSetting& error) {
-      return step.fail(error.what());
-    } catch (const FileError& error) {
-      if (error.is_outage()) throw Outage(printable(error.what()));
-      // The hidden name differs for each flowfile, and would keep dead letters of one cause from being counted
-      // together.
-      const std::string hidden = unfinished_name(flowfile.uuid());
-      return step.fail(printable(boost::replace_all_copy(std::string(error.what()), hidden, "(new file)")));
+      if (!file.hidden_path.empty()) step.environment().files().remove(std::exchange(file.hidden_path, {}));
+    } catch (const FileError&) {
+      return;
     }
   }
 
-  /// `directory` ends with a slash.
-  Relationship put(const FlowFile& flowfile, const std::string& directory, const std::string& name, Step& step) const {
-    FileSystem& files = step.environment().files();
-    const FileSettings settings = settings_.evaluate(flowfile);
-    if (!provide(directory, settings, step)) {
-      return step.fail(
-          fmt::format("there is no directory {}; create it, or set Create Missing Directories", printable(directory)));
+  const std::string& uri_of(const std::string& directory) {
+    if (directory != uri_directory_) {
+      std::error_code ignored;
+      uri_ = directory.empty()
+                 ? ""
+                 : directory_uri(std::filesystem::absolute(directory, ignored).lexically_normal().native());
+      uri_directory_ = directory;
     }
-    const std::string path = directory + name;
-    const std::string unfinished = directory + unfinished_name(flowfile.uuid());
-    if (files.link_status(unfinished)) files.remove(unfinished);  // left by a crash
-
-    // With a limit, tasks take turns, or together they would pass it.
-    std::unique_lock turn(counts_mutex_, std::defer_lock);
-    if (max_files_) turn.lock();
-    const bool exists = files.link_status(path).has_value();
-    if (max_files_ && count(directory, files) - (exists ? 1 : 0) >= *max_files_) {
-      return step.fail(fmt::format("{} already holds its Maximum File Count of {}", printable(directory), *max_files_));
-    }
-
-    const Content content = flowfile.content();
-    const bool written = (replace_ || !exists) && publish(unfinished, path, content, settings, step);
-    if (written && !exists && max_files_) ++counts_.at(directory);
-    if (!written && !is_repeat(path, content, step)) {
-      if (!ignore_) {
-        return step.fail(
-            fmt::format("{} exists with other content; change the filename, or Conflict Resolution "
-                        "Strategy",
-                        printable(path)));
-      }
-      step.log(LogLevel::info, fmt::format("{} exists with other content, and is kept", printable(path)));
-      return success_;
-    }
-    const std::scoped_lock lock(directories_mutex_);
-    unsynced_.insert(directory);
-    return success_;
+    return uri_;
   }
 
-  static bool is_repeat(const std::string& path, const Content& content, Step& step) {
-    try {
-      return holds(path, content, step);
-    } catch (const FileError& error) {
-      if (error.is_outage()) throw;
-      return false;
-    }
-  }
-
-  /// Returns false if the name is taken and may not be replaced.
-  bool publish(const std::string& unfinished, const std::string& path, const Content& content,
-               const FileSettings& settings, Step& step) const {
-    FileSystem& files = step.environment().files();
-    try {
-      write_new_file(unfinished, content, settings, step)->sync();
-      if (give_name(unfinished, path, step)) return true;
-    } catch (const Exception&) {
-      files.remove_gradually(unfinished, step.stop_token());
-      throw;
-    }
-    files.remove(unfinished);
-    return false;
-  }
-
-  /// Returns false if the directory is missing and may not be made.
-  bool provide(const std::string& directory, const FileSettings& settings, Step& step) const {
-    FileSystem& files = step.environment().files();
-    // No task may use a directory that another has made and not yet synced.
-    const std::scoped_lock lock(directories_mutex_);
-    std::vector<std::string> missing;
-    for (auto path = std::filesystem::path(directory).parent_path(); path.has_relative_path() && !files.status(path);
-         path = path.parent_path()) {
-      if (path.filename() != "." && path.filename() != "..") missing.push_back(path);
-    }
-    if (missing.empty()) return true;
-    if (!create_directories_) return false;
-    files.make_directories(directory);
-    for (const std::string& path : missing) settings.apply_to_directory(path, step);
-    return true;
-  }
-
-  /// Lists a directory once a run, and not once a flowfile.
-  std::int64_t count(const std::string& directory, FileSystem& files) const {
-    if (!counts_.contains(directory)) {
-      counts_.emplace(directory, std::ranges::count_if(files.list(directory), std::not_fn(is_reserved_name)));
-    }
-    return counts_.at(directory);
-  }
-
-  Expression directory_;
-  std::optional<std::string> confined_to_;
-  bool replace_;
-  bool ignore_;
-  bool create_directories_;
-  std::optional<std::int64_t> max_files_;
-  FileSettingProperties settings_;
+  const FileDestination& destination_;
   Relationship success_;
+  std::vector<File> files_;
+  std::string uri_directory_;
+  std::string uri_;
+};
 
-  mutable MountGuard mounts_;
-  mutable UnfinishedFiles unfinished_;
-  mutable std::mutex counts_mutex_;
-  mutable std::map<std::string, std::int64_t> counts_;
-  mutable std::mutex directories_mutex_;  ///< taken after counts_mutex_
-  mutable std::set<std::string> unsynced_;
+class PutFile final : public BatchSink {
+ public:
+  explicit PutFile(Setup& setup) : destination_(setup), success_(setup.relationship("success")) {}
+
+  void check(Environment& /*environment*/) const override { destination_.check(); }
+
+  bool confine_to(const TestDirectory& directory) override {
+    destination_.confine_to(directory);
+    return true;
+  }
+
+  Policy policy() const override {
+    return {.count = destination_.allows_writing_ahead() ? max_files_together : max_files_alone};
+  }
+
+  std::unique_ptr<Writer> make_writer(std::string_view /*task_id*/, Step& /*step*/) const override {
+    return std::make_unique<FileWriter>(destination_, success_);
+  }
+
+  void restore_checkpoint(std::string_view checkpoint) const override { destination_.mounts().recall(checkpoint); }
+  std::optional<std::string> changed_checkpoint() const override { return destination_.mounts().changed_record(); }
+
+ private:
+  FileDestination destination_;
+  Relationship success_;
 };
 
 PropertySpec per_flowfile(std::string name, std::string summary, bool required = false) {

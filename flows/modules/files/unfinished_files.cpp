@@ -65,33 +65,4 @@ bool holds(const std::string& path, const Content& content, Step& step) {
   return same;
 }
 
-void UnfinishedFiles::add(const Step& run, OfOneRun files) {
-  const std::scoped_lock lock(mutex_);
-  by_run_[&run].merge(files);
-}
-
-std::optional<UnfinishedFile> UnfinishedFiles::take(const Step& run, const Uuid& flowfile) {
-  const std::scoped_lock lock(mutex_);
-  const auto files = by_run_.find(&run);
-  if (files == by_run_.end()) return std::nullopt;
-  const auto file = files->second.extract(flowfile);
-  return file ? std::optional(std::move(file.mapped())) : std::nullopt;
-}
-
-void UnfinishedFiles::discard(Step& run) {
-  std::unique_lock lock(mutex_);
-  const auto files = by_run_.extract(&run);
-  lock.unlock();
-  if (!files) return;
-  for (const auto& [flowfile, file] : files.mapped()) discard(file, run);
-}
-
-void UnfinishedFiles::discard(const UnfinishedFile& file, Step& run) {
-  try {
-    run.environment().files().remove(file.hidden_path);
-  } catch (const FileError&) {
-    return;
-  }
-}
-
 }  // namespace sluice::files_module

@@ -100,22 +100,22 @@ const http::Client& Invocation::client(Environment& environment) const {
   return *(client_ = std::make_unique<http::Client>(std::move(options)));
 }
 
-http::ResponseHead Invocation::run(FlowFile* request, Step& step, Transport transport) const {
+bool Invocation::makes_response(const http::ResponseHead& result) const {
+  return always_responds_ || (is_success(result) && !body_attribute_);
+}
+
+bool Invocation::notes_body(const http::ResponseHead& result) const { return !is_success(result) || body_attribute_; }
+
+Invocation::Exchange Invocation::call(const FlowFile* request, Step& step, Transport transport) const {
   Environment& environment = step.environment();
   const http::ClientRequest call = builder_.build(request, environment);
-  const auto makes_response = [&](const http::ResponseHead& it) {
-    return always_responds_ || (is_success(it) && !body_attribute_);
-  };
-  const auto notes_body = [&](const http::ResponseHead& it) {
-    return request != nullptr && (!is_success(it) || body_attribute_);
-  };
-
-  std::string start_of_body;  // with one byte more than is wanted, if there is more
+  std::string start_of_body;
   const auto reader = [&](const http::ResponseHead& result, std::string_view bytes) {
     if (ignores_body_) return false;
-    if (notes_body(result)) start_of_body += bytes.substr(0, body_attribute_bytes_ + 1 - start_of_body.size());
+    const bool is_noted = request != nullptr && notes_body(result);
+    if (is_noted) start_of_body += bytes.substr(0, body_attribute_bytes_ + 1 - start_of_body.size());
     if (makes_response(result)) step.content().write(bytes);
-    return makes_response(result) || (notes_body(result) && start_of_body.size() <= body_attribute_bytes_);
+    return makes_response(result) || (is_noted && start_of_body.size() <= body_attribute_bytes_);
   };
   const TimePoint start = environment.now();
   const http::Url url(call.url);
@@ -124,31 +124,41 @@ http::ResponseHead Invocation::run(FlowFile* request, Step& step, Transport tran
                                   : client(environment).call(call, reader, step.stop_token());
 
   const Redactor url_secrets({}, builder_.secrets_in_url(step.redactor()));
-  const AttributeMap outcome{
+  Exchange exchange{.url = url_secrets.without_parameters(url.text == url.without_user ? call.url : url.without_user),
+                    .start_of_body = std::move(start_of_body)};
+  exchange.outcome = {
       {"invokehttp.status.code", std::to_string(result.status)},
       {"invokehttp.status.message", http::as_valid_utf8(result.reason)},
-      {"invokehttp.request.url",
-       url_secrets.without_parameters(url.text == url.without_user ? call.url : url.without_user)},
+      {"invokehttp.request.url", exchange.url},
       {"invokehttp.request.duration", std::to_string(epoch_millis(environment.now()) - epoch_millis(start))},
       {"invokehttp.response.url", url_secrets.without_parameters(result.url)},
       {"invokehttp.tx.id", environment.random_uuid().text()}};
-
-  std::optional<FlowFile> response;
   if (makes_response(result)) {
+    exchange.body = step.content().finish();
+    if (names_by_url_ && call.method == "GET")
+      exchange.filename = url_secrets.without_parameters(last_segment(url.path));
+  }
+  exchange.head = std::move(result);
+  return exchange;
+}
+
+void Invocation::deliver(const Exchange& exchange, FlowFile* request, Step& step) const {
+  const http::ResponseHead& result = exchange.head;
+  step.set_transit_uri(exchange.url);
+  std::optional<FlowFile> response;
+  if (exchange.body) {
     response = request != nullptr ? step.clone(*request) : step.create();
-    response->set_content(step.content().finish());
-    const std::string_view filename = names_by_url_ && call.method == "GET" ? last_segment(url.path) : "";
-    set_all(*response, response_attributes(result, url_secrets.without_parameters(filename)));
-    set_all(*response, outcome);
+    response->set_content(*exchange.body);
+    set_all(*response, response_attributes(result, exchange.filename));
+    set_all(*response, exchange.outcome);
   }
   if (request != nullptr) {
-    if (notes_body(result) && !ignores_body_) note_body(*request, start_of_body, result, step.redactor());
+    if (notes_body(result) && !ignores_body_) note_body(*request, exchange.start_of_body, result, step.redactor());
     if (header_prefix_) set_all(*request, header_attributes(result, trim(header_prefix_->text(*request))));
-    set_all(*request, outcome);
+    set_all(*request, exchange.outcome);
   }
   // Last, so that a request that fails has no response.
   if (response) step.send(*response, response_);
-  return result;
 }
 
 void Invocation::note_body(FlowFile& request, std::string_view start, const http::ResponseHead& result,

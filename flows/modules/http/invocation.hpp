@@ -17,11 +17,23 @@ class Invocation {
   /// With `none`, nothing is sent, and the response is an empty 200.
   enum class Transport { network, none };
 
+  /// A request that has been answered.
+  struct Exchange {
+    http::ResponseHead head;
+    std::string url;              ///< without any user, password and secret parameter
+    AttributeMap outcome;         ///< for the request and the response alike
+    std::optional<Content> body;  ///< if the response is to be a flowfile
+    std::string filename;         ///< for that, if any
+    std::string start_of_body;    ///< for an attribute, with one byte more than is wanted if there is more
+  };
+
   explicit Invocation(Setup& setup);
 
-  /// Makes the request, notes the outcome on `request` if there is one, and sends on the response's flowfile if one is
-  /// due. Throws Error if no whole response came.
-  http::ResponseHead run(FlowFile* request, Step& step, Transport transport = Transport::network) const;
+  /// Makes the request, for the flowfile if there is one. Throws Error if no whole response came.
+  Exchange call(const FlowFile* request, Step& step, Transport transport = Transport::network) const;
+
+  /// Notes the outcome on `request` if there is one, and sends on the response's flowfile if one is due.
+  void deliver(const Exchange& exchange, FlowFile* request, Step& step) const;
 
   bool always_has_body() const { return builder_.always_has_body(); }
   bool has_one_server() const { return builder_.has_one_server(); }
@@ -32,6 +44,8 @@ class Invocation {
 
  private:
   const http::Client& client(Environment& environment) const;
+  bool makes_response(const http::ResponseHead& result) const;
+  bool notes_body(const http::ResponseHead& result) const;
   void note_body(FlowFile& request, std::string_view start, const http::ResponseHead& result,
                  const Redactor& redactor) const;
   AttributeMap response_attributes(const http::ResponseHead& result, std::string_view filename) const;

@@ -1,9 +1,9 @@
 #include <algorithm>
+#include <utility>
 
 #include <sluice/flows/modules/http/invocation.hpp>
+#include <sluice/flows/sdk/batch_sink.hpp>
 #include <sluice/flows/sdk/secrets.hpp>
-#include <sluice/flows/sdk/step.hpp>
-#include <sluice/flows/sdk/stubbable_sink.hpp>
 #include <sluice/flows/sdk/text.hpp>
 #include <sluice/flows/sdk/unreachable.hpp>
 
@@ -16,14 +16,14 @@ constexpr auto penalizes_refusals = "Request Failure Penalization Enabled";
 constexpr auto refusal_subject = "refusal";
 constexpr Duration delay_after_refusal = std::chrono::seconds(1);
 
-Kind kind_of(const Error& error) {
+Kind kind_of(const std::exception& error) {
   const auto* failure = dynamic_cast<const http::CallError*>(&error);
   return failure != nullptr ? failure->kind() : Kind::bad_request;
 }
 
 /// Flows route on these names.
-const char* exception_class(const Error& error) {
-  switch (kind_of(error)) {
+const char* exception_class(Kind kind) {
+  switch (kind) {
     case Kind::bad_request:
       return "java.lang.IllegalArgumentException";
     case Kind::unknown_host:
@@ -83,38 +83,77 @@ class Routing {
   Relationship no_retry_;
 };
 
-class InvokeHttpSink final : public StubbableSink {
+/// It keeps the kind of the failure for `invokehttp.java.exception.class`.
+class ServerUnreachable final : public Unreachable {
+ public:
+  ServerUnreachable(const std::string& message, Kind why) : Unreachable(message), kind(why) {}
+
+  Kind kind;
+};
+
+/// A request cannot be taken back, so each flowfile is a batch of its own.
+class InvokeHttpSink final : public BatchSink {
  public:
   explicit InvokeHttpSink(Setup& setup)
       : invocation_(setup), routing_(setup), failure_(setup.relationship("Failure")) {}
 
-  Relationship process(FlowFile& flowfile, Step& step) const override {
-    return invoke(flowfile, step, Invocation::Transport::network);
+  bool confine_to(const TestDirectory& /*directory*/) override {
+    transport_ = Invocation::Transport::none;
+    return true;
   }
 
-  Relationship process_as_stub(FlowFile& flowfile, Step& step, const TestDirectory& /*directory*/) const override {
-    return invoke(flowfile, step, Invocation::Transport::none);
+  Policy policy() const override { return {.count = 1}; }
+
+  std::unique_ptr<Writer> make_writer(std::string_view /*task_id*/, Step& /*step*/) const override {
+    return std::make_unique<Caller>(*this);
+  }
+
+  Relationship refuse(FlowFile& flowfile, const std::exception& cause, Step& step) const override {
+    const auto* unreachable = dynamic_cast<const ServerUnreachable*>(&cause);
+    const std::string message = step.redactor().message(cause.what(), &flowfile);
+    flowfile.set("invokehttp.java.exception.class",
+                 exception_class(unreachable != nullptr ? unreachable->kind : kind_of(cause)));
+    flowfile.set("invokehttp.java.exception.message", message);
+    step.penalize(failure_);
+    return step.fail(message);
   }
 
  private:
-  Relationship invoke(FlowFile& flowfile, Step& step, Invocation::Transport transport) const {
-    try {
-      return routing_.of(invocation_.run(&flowfile, step, transport), step);
-    } catch (const Error& error) {
-      step.content().discard();
-      const std::string message = step.redactor().message(error.what(), &flowfile);
-      flowfile.set("invokehttp.java.exception.class", exception_class(error));
-      flowfile.set("invokehttp.java.exception.message", message);
-      step.penalize(failure_);
-      const auto* failure = dynamic_cast<const http::CallError*>(&error);
-      if (failure != nullptr && failure->is_unreachable() && invocation_.has_one_server()) throw Unreachable(message);
-      return step.fail(message);
+  class Caller final : public Writer {
+   public:
+    explicit Caller(const InvokeHttpSink& sink) : sink_(sink) {}
+
+    void write(const FlowFile& flowfile, Step& step) override {
+      try {
+        exchange_ = sink_.invocation_.call(&flowfile, step, sink_.transport_);
+      } catch (const http::CallError& error) {
+        if (!error.is_unreachable() || !sink_.invocation_.has_one_server()) throw;
+        throw ServerUnreachable(step.redactor().message(error.what(), &flowfile), error.kind());
+      }
     }
-  }
+
+    void commit(Step& /*step*/) override {}
+
+    Relationship route(FlowFile& flowfile, std::size_t /*index*/, Step& step) override {
+      const Invocation::Exchange exchange =
+          std::exchange(exchange_, {});  // an idle task must not keep the body on the disk
+      try {
+        sink_.invocation_.deliver(exchange, &flowfile, step);
+        return sink_.routing_.of(exchange.head, step);
+      } catch (const Error& error) {
+        return sink_.refuse(flowfile, error, step);
+      }
+    }
+
+   private:
+    const InvokeHttpSink& sink_;
+    Invocation::Exchange exchange_;
+  };
 
   Invocation invocation_;
   Routing routing_;
   Relationship failure_;
+  Invocation::Transport transport_ = Invocation::Transport::network;
 };
 
 class InvokeHttpSource final : public Source {
@@ -125,7 +164,9 @@ class InvokeHttpSource final : public Source {
   Next poll(Step& step) override {
     std::optional<FlowFile> request;
     if (invocation_.keeps_body_in_attribute()) request = step.create();
-    const http::ResponseHead result = invocation_.run(request ? &*request : nullptr, step);
+    const Invocation::Exchange exchange = invocation_.call(request ? &*request : nullptr, step);
+    invocation_.deliver(exchange, request ? &*request : nullptr, step);
+    const http::ResponseHead& result = exchange.head;
     if (request) step.send(*request, routing_.of(result, step));
     const bool reaches_flow = request || invocation_.always_responds();
     if (result.status / 100 == 2 || result.status == 304 || reaches_flow) {

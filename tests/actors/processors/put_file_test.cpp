@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <sluice/storage/provenance/event_history.hpp>
+
 #include "tests/actors/processors/file_flow.hpp"
 
 namespace sluice {
@@ -103,6 +105,28 @@ TEST_F(PutFileTest, LeavesNothingOfABatchThatAnOutageCutsShort) {
   heal();
   simulation.advance(10min);
   EXPECT_EQ(tree("out"), (Tree{{"a", "a"}, {"b", "b"}, {"c", "c"}}));
+}
+
+TEST_F(PutFileTest, RoutesTheFilesBeforeAnOutageAndWritesThemOnce) {
+  for (const char* directory : {"out/up", "out/down"}) fs::create_directories(scratch / directory);
+  start_with(replace, "#{root}/out/${path}");
+  fail("rename", "/down/", EIO);
+  engine->send("put", {{{{"filename", "a"}, {"path", "up"}}, "a"}, {{{"filename", "b"}, {"path", "down"}}, "b"}});
+  simulation.advance(1s);
+  EXPECT_THAT(contents("put.success"), ElementsAre("a"));
+  fs::remove(scratch / "out/up/a");
+  heal();
+  simulation.advance(1min);
+  EXPECT_EQ(tree("out"), (Tree{{"down/b", "b"}}));
+}
+
+TEST_F(PutFileTest, NamesTheDirectoryInProvenance) {
+  start_with("");
+  EXPECT_EQ(put("a", "x"), "");
+  const auto store = engine->store_to_read();
+  const auto found =
+      provenance::EventHistory(*store, simulation.environment()).search({.kinds = {provenance::EventKind::send}});
+  EXPECT_EQ(found.events.at(0).header.details, "file://" + fs::path(scratch / "out/").string());
 }
 
 TEST_F(PutFileTest, KeepsAFileThatAppearsWhileItWrites) {
