@@ -1,4 +1,4 @@
-"""The examples of docs/guides/writing-processors.md work, and the guide shows them as they are."""
+"""The examples of the guides to writing processors and connectors work, and the guides show them as they are."""
 
 import os
 import re
@@ -7,11 +7,13 @@ import unittest
 from installed import InstalledTest, PROJECT, built, example, prefix, run
 
 GUIDE = PROJECT / "docs/guides/writing-processors.md"
+CONNECTOR_GUIDE = GUIDE.with_name("writing-connectors.md")
 
 
 class GuideText(unittest.TestCase):
     def test_each_listing_is_the_file_that_the_line_above_it_links_to(self):
-        listings = re.findall(r"\n\[[\w.]+\]\(([^)]+)\):\n\n```\w+\n(.*?)```", GUIDE.read_text(), re.DOTALL)
+        guides = GUIDE.read_text() + CONNECTOR_GUIDE.read_text()
+        listings = re.findall(r"\n\[[\w.]+\]\(([^)]+)\):\n\n```\w+\n(.*?)```", guides, re.DOTALL)
         for link, text in listings:
             with self.subTest(link):
                 self.assertEqual(text, (GUIDE.parent / link).read_text())
@@ -39,6 +41,11 @@ class GuideExamples(InstalledTest):
         for _ in range(2):
             self.run_numbers()
             self.assertEqual(self.written(), ["1", "2", "3"])
+
+    def test_the_batch_sink_writes_one_file(self):
+        (self.root / "out").mkdir()
+        self.with_examples("run", example("plugin") / "lines.json", "--once")
+        self.assertEqual(self.written(), ["1\n2\n3\n"])
 
     def test_the_sink_keeps_its_input_through_an_outage(self):
         self.assertIn("cannot work, and will keep trying", self.run_numbers(code=1).stderr)
