@@ -29,7 +29,8 @@ TextParts credentials_in(std::string_view text, const Redactor* for_body) {
       find_credentials(text, [&](std::string_view name) { return for_body != nullptr && for_body->is_secret(name); });
   for (std::size_t start = 0; (start = text.find("://", start)) != std::string_view::npos;) {
     start += 3;
-    const std::size_t at = text.substr(start, text.find_first_of("/\n", start) - start).rfind('@');
+    const char* const ends = text.substr(0, start).ends_with("sqlserver://") ? ";/\n" : "/\n";
+    const std::size_t at = text.substr(start, text.find_first_of(ends, start) - start).rfind('@');
     if (at != std::string_view::npos) found.push_back(text.substr(start, at));
   }
   return found;
@@ -186,7 +187,7 @@ Json mask_secrets(const Json& document, const Catalog& catalog, const Json* earl
 
 bool has_mask(std::string_view text) {
   constexpr auto mask_leads =
-      std::to_array<std::string_view>({"=", "/", ":", "\"", "'", ">", "= ", ": ", "Bearer ", "Basic "});
+      std::to_array<std::string_view>({"=", "/", ":", "\"", "'", ">", "= ", ": ", "={", "Bearer ", "Basic "});
   for (std::size_t start = 0; (start = text.find(secret_mask, start)) != std::string_view::npos;
        start += secret_mask.size()) {
     const auto follows = [&](std::string_view lead) { return text.substr(0, start).ends_with(lead); };

@@ -66,7 +66,7 @@ bool is_word_character(unsigned char c) {
 
 /// The passwords and keys in the text's URLs, less what is only a reference to one or a pattern for one.
 TextParts url_credentials(std::string_view text, bool is_url = false) {
-  if (!is_url && text.find("://") == npos) return {};
+  if (!is_url && text.find("://") == npos && !text.starts_with("jdbc:")) return {};
   // Only a lone URL can be taken to have settings such as JDBC's `;password=`.
   const bool is_lone = text.find_first_of(" \n\"") == npos;
   TextParts parts = find_credentials(text, [&](std::string_view name) { return is_lone && is_credential_name(name); });

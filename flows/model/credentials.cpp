@@ -188,13 +188,55 @@ std::string_view element_secret(std::string_view text, std::size_t mark, const I
 
 /// `rest` follows the `://` of a URL.
 std::string_view password_in(std::string_view rest, std::string_view scheme) {
-  const std::string_view authority = up_to(rest, "/? \"\n");
+  // In SQL Server's URLs, settings such as `;user=me@example` follow the port.
+  const std::string_view authority = up_to(rest, scheme == "sqlserver" ? ";/? \"\n" : "/? \"\n");
   const std::size_t at = authority.rfind('@');
   if (at == npos) return {};
   const std::string_view login = authority.substr(0, at);
   if (const std::size_t colon = login.find(':'); colon != npos && colon + 1 < at) return login.substr(colon + 1);
   // Web services take a token in place of the user's name.
   return scheme.starts_with("http") ? login : std::string_view();
+}
+
+/// Whether `mark` is the colon of `jdbc:`.
+bool starts_jdbc_url(std::string_view text, std::size_t mark) {
+  return mark >= 4 && equals_ignoring_case(text.substr(mark - 4, 4), "jdbc");
+}
+
+/// A JDBC URL may have spaces and quotes in it. So it ends with its line, or with the quote that it stands in.
+std::size_t end_of_jdbc_url(std::string_view text, std::size_t mark) {
+  const std::array ends{'\n', mark > 4 && is_quote(text[mark - 5]) ? text[mark - 5] : '\n'};
+  return text.find_first_of(std::string_view(ends.data(), ends.size()), mark);
+}
+
+/// In `:oracle:thin:user/password@host`. The password may be in double quotes.
+std::string_view oracle_password(std::string_view rest) {
+  constexpr std::string_view kind = ":oracle:";
+  if (!equals_ignoring_case(rest.substr(0, kind.size()), kind)) return {};
+  rest.remove_prefix(up_to(rest, "/@ ").size());
+  if (!rest.starts_with('/')) return {};
+  rest.remove_prefix(1);
+  if (is_quoted(rest)) return quoted_value(rest);
+  const std::size_t at = up_to(rest, " ").rfind('@');
+  return at == npos ? std::string_view() : rest.substr(0, at);
+}
+
+/// In a JDBC URL's `;name=value`, `;name={value}` or `(name=value)`, of which `mark` is the sign.
+std::string_view jdbc_setting_secret(std::string_view text, std::size_t mark) {
+  const std::size_t end = text.find_last_not_of(' ', mark - 1) + 1;
+  const std::string_view name = name_before(text, end);
+  const std::size_t lead = end > name.size() ? text.find_last_not_of(' ', end - name.size() - 1) : npos;
+  if (lead == npos || !is_credential_in_query(name)) return {};
+  const std::string_view rest = without_leading(text.substr(mark + 1), " ");
+  if (text[lead] == '(' || text[lead] == ',') return up_to(rest, ",)");
+  if (text[lead] == '?' || text[lead] == '&') return up_to(rest, "&");
+  if (text[lead] != ';' && text[lead] != ':') return {};
+  if (!rest.starts_with('{')) return up_to(rest, ";");
+  // The closing brace is the one that ends the setting, since `}}` may be within the value.
+  const std::string_view value = rest.substr(1);
+  std::size_t close = value.find("};");
+  while (close != npos && (close - value.find_last_not_of('}', close)) % 2 == 0) close = value.find("};", close + 1);
+  return value.substr(0, close != npos ? close : value.rfind('}'));
 }
 
 /// The compiler turns operations on these into the processor's vector instructions.
@@ -219,7 +261,8 @@ constexpr std::size_t bytes_after = 6;
   const Bytes element_or_url = ((own == '<') | (own == ':')) & (next == '/');
   const Bytes labeled = (own == ':') & ((next == ' ') | (last == ' ') | (last == '"') | (last == '\''));
   const Bytes scheme = ((own | 0x20) == 'b') & ((bytes_at(5) == ' ') | (bytes_at(6) == ' '));
-  return std::bit_cast<std::array<std::uint64_t, 2>>(assigned | element_or_url | labeled | scheme);
+  const Bytes oracle = (own == ':') & ((last | 0x20) == 'c') & ((next | 0x20) == 'o');
+  return std::bit_cast<std::array<std::uint64_t, 2>>(assigned | element_or_url | labeled | scheme | oracle);
 }
 
 }  // namespace
@@ -289,14 +332,19 @@ bool can_be_secret(std::string_view value) {
 
 TextParts find_credentials(std::string_view text, const IsSecret& is_secret, bool is_query) {
   TextParts found;
+  std::string_view up_to_jdbc_end;
   for (std::size_t mark = 1; mark < text.size(); ++mark) {
     std::string_view value;
     if (text[mark] == '=') {
-      value = assigned_secret(text, mark, is_secret, is_query);
+      if (mark < up_to_jdbc_end.size()) value = jdbc_setting_secret(up_to_jdbc_end, mark);
+      if (value.empty()) value = assigned_secret(text, mark, is_secret, is_query);
     } else if (text[mark] == '<') {
       value = element_secret(text, mark, is_secret);
     } else if (text[mark] != ':') {
       continue;
+    } else if (starts_jdbc_url(text, mark)) {
+      if (mark >= up_to_jdbc_end.size()) up_to_jdbc_end = text.substr(0, end_of_jdbc_url(text, mark));
+      value = oracle_password(up_to_jdbc_end.substr(mark));
     } else if (text.substr(mark).starts_with("://")) {
       value = password_in(text.substr(mark + 3), name_before(text, mark));
     } else {

@@ -185,6 +185,25 @@ TEST(Redaction, SearchesSearchedColumnsAgainWhenThereIsANewSecret) {
             "********");
 }
 
+TEST(Redaction, MasksThePasswordInEachFormOfJdbcUrl) {
+  for (const auto& [text, shown] : std::vector<std::pair<std::string, std::string>>{
+           {"jdbc:postgresql://db/shop?password=a b<c&ssl=true",
+            "jdbc:postgresql://db/shop?password=********&ssl=true"},
+           {"jdbc:mysql://me:a;b@db/shop", "jdbc:mysql://me:********@db/shop"},
+           {"jdbc:mysql://(host=db,password=abc)/shop", "jdbc:mysql://(host=db,password=********)/shop"},
+           {"jdbc:sqlserver://db:1433;user=me@x;password=a'b;c=d",
+            "jdbc:sqlserver://db:1433;user=me@x;password=********;c=d"},
+           {"jdbc:odbc:DSN=x; Pwd = {a }};b};UID=me", "jdbc:odbc:DSN=x; Pwd = {********};UID=me"},
+           {"jdbc:db2://db:50000/shop:password=abc;", "jdbc:db2://db:50000/shop:password=********;"},
+           {"jdbc:oracle:thin:me/abc@//db:1521/shop", "jdbc:oracle:thin:me/********@//db:1521/shop"},
+           {"jdbc:oracle:thin:me/\"a @b\"@db", "jdbc:oracle:thin:me/\"********\"@db"},
+           {"no 'jdbc:odbc:PWD=a b' here", "no 'jdbc:odbc:PWD=********' here"}}) {
+    EXPECT_EQ(Redactor().message(text), shown);
+    EXPECT_LT(find_possible_credential(text, 0), text.size()) << text;
+  }
+  EXPECT_EQ(Redactor().message("jdbc:oracle:thin:@//db:1521/shop"), "jdbc:oracle:thin:@//db:1521/shop");
+}
+
 TEST(Redaction, PassesOverTimesAndPathsWithoutALook) {
   const std::string texts = "02/Jan/2027:00:00:01 +0000/static/app.js2027-01-02T10:20:30Z";
   EXPECT_EQ(find_possible_credential(texts, 0), texts.size());
