@@ -255,7 +255,12 @@ TEST(FlowFiles, StopAfterTooManyErrors) {
 /// Declares each service that the example names, as the example of the first type of its kind.
 void add_services(const Catalog& catalog, const Spec& spec, Json& services) {
   const Json example = parse_json(spec.example.empty() ? "{}" : spec.example);
-  for (const PropertySpec& property : spec.properties) {
+  std::vector<PropertySpec> properties = spec.properties;
+  for (const Json& member : example.items) {
+    const bool is_declared = std::ranges::count(spec.properties, member.key, &PropertySpec::name) > 0;
+    if (!is_declared && spec.dynamic_properties) properties.emplace_back(*spec.dynamic_properties).name = member.key;
+  }
+  for (const PropertySpec& property : properties) {
     const Json* name = example.find(property.name);
     if (property.type != PropertyType::service || name == nullptr || services.find(name->text) != nullptr) continue;
     const auto provider =

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <sluice/flows/modules/records/remote_lookups.hpp>
 #include <sluice/flows/sdk/records.hpp>
 #include <sluice/flows/sdk/records/lookup_service.hpp>
 #include <sluice/flows/sdk/records/record_path_property.hpp>
@@ -20,12 +21,14 @@ constexpr auto entire_record = "insert-entire-record";
 constexpr auto update_strategy = "Record Update Strategy";
 constexpr auto use_property = "use-property";
 constexpr auto result_path = "Result RecordPath";
+constexpr auto cache_size = "Cache Size";
 
 struct LookupSettings {
   std::shared_ptr<LookupService> service;
   std::vector<RecordPathProperty> keys;
   bool replaces_keys = false;
   bool inserts_fields = false;
+  std::uint64_t cached_keys = 0;
   std::optional<RecordPathProperty> root;
   std::optional<RecordPathProperty> result;
   std::vector<Relationship> relationships;  ///< for matched records first, and for the others last
@@ -38,15 +41,20 @@ class LookupTask final : public ReshapingTask {
       : ReshapingTask(context, std::move(destinations)),
         settings_(settings),
         formats_(formats),
-        table_(settings.service->table(context.step().environment())),
         type_(record_type(context.source().schema())),
         keys_(record_paths_of(settings.keys, context.flowfile())),
         root_(settings.root ? settings.root->of(context.flowfile()) : RecordPath("/")) {
     if (settings.result) result_ = settings.result->of(context.flowfile());
+    if (settings.service->blocks()) {
+      remote_.emplace(*settings.service, context, settings.cached_keys);
+    } else {
+      table_ = settings.service->open(context.flowfile(), context.step());
+    }
   }
 
  private:
   void reshape(Record& record) override {
+    if (remote_) remote_->begin_record(record.number);
     const PathSubject whole(record.fields, &type_, record.arena);
     is_changed_ = false;
     const Matches roots = root_.find(whole);
@@ -65,7 +73,9 @@ class LookupTask final : public ReshapingTask {
   }
 
   std::optional<Value> find(const Value& key, Arena& arena) {
-    return key.is_null() ? std::nullopt : table_->find(records::to_text(key, formats_, buffer_), arena);
+    if (key.is_null()) return std::nullopt;
+    return remote_ ? remote_->find(key, formats_, arena)
+                   : table_->find(records::to_text(key, formats_, buffer_), arena);
   }
 
   /// Returns whether it found all that it looked for.
@@ -109,7 +119,8 @@ class LookupTask final : public ReshapingTask {
 
   const LookupSettings& settings_;
   const ValueFormats& formats_;
-  std::shared_ptr<const LookupTable> table_;
+  std::optional<RemoteLookups> remote_;       ///< for a service that blocks
+  std::shared_ptr<const LookupTable> table_;  ///< for any other
   Type type_;
   std::vector<RecordPath> keys_;
   RecordPath root_;
@@ -123,7 +134,8 @@ class LookupRecord final : public RecordProcessor {
   explicit LookupRecord(Setup& setup)
       : RecordProcessor(setup),
         settings_{setup.service<LookupService>(lookup_service), RecordPathProperty::dynamic(setup),
-                  setup.text(update_strategy) != use_property, setup.text(result_contents) != entire_record} {
+                  setup.text(update_strategy) != use_property, setup.text(result_contents) != entire_record,
+                  static_cast<std::uint64_t>(setup.integer(cache_size))} {
     if (setup.has(root_path)) settings_.root.emplace(setup, root_path);
     if (setup.has(result_path)) settings_.result.emplace(setup, result_path);
     if (settings_.replaces_keys && settings_.result) {
@@ -135,6 +147,10 @@ class LookupRecord final : public RecordProcessor {
     settings_.relationships = setup.text(routing_strategy) == to_success
                                   ? std::vector{setup.relationship("success")}
                                   : std::vector{setup.relationship("matched"), setup.relationship("unmatched")};
+  }
+
+  OutsideAccess outside_access() const override {
+    return settings_.service->blocks() ? OutsideAccess::reads : OutsideAccess::none;
   }
 
  private:
@@ -161,7 +177,8 @@ Spec lookup_record_spec() {
       .summary = "Looks up a value of each record in a lookup service, and adds the result or routes by it.",
       .details =
           "A record is matched if all its lookups find something. A null key finds nothing. See "
-          "[RecordPath](reference/record-path.md).",
+          "[RecordPath](reference/record-path.md).\n\nWhile a service's server is down, flowfiles wait in their queue. "
+          "Such a service gets a date or a time as `2024-03-01 14:30:00`, whatever the reader's formats.",
       .properties =
           {record_reader_property(),
            record_writer_property(),
@@ -181,8 +198,9 @@ Spec lookup_record_spec() {
            {.name = result_path,
             .summary = "The field to set to the result. Without it, records are only routed.",
             .expressions = Expressions::flowfile},
-           {.name = "Cache Size",
-            .summary = "Any size gives the same result, as the whole table is in memory.",
+           {.name = cache_size,
+            .summary = "For a service that asks a server: how many answers are kept while one flowfile is read, in at "
+                       "most 32 MB. The database services do that by themselves.",
             .type = PropertyType::integer,
             .default_value = "0",
             .expressions = Expressions::environment,
@@ -193,7 +211,8 @@ Spec lookup_record_spec() {
       .relationships = {{"success", "All records, under `route-to-success`.", true},
                         {"matched", "The matched records, if there are any; also a flowfile with no records.", true},
                         {"unmatched", "The others, if there are any.", true},
-                        {"failure", "The unchanged flowfile, if a record cannot be read or written."}},
+                        {"failure",
+                         "The unchanged flowfile, if a record cannot be read or written, or a lookup is refused."}},
       .writes = {{"record.count", "How many records it has."},
                  {"mime.type", "The media type of the writer's format."},
                  {"record.error.message", "On a failure: the reason."}},

@@ -8,7 +8,7 @@
 #include <sluice/flows/modules/sql/sqlite/sqlite_result.hpp>
 #include <sluice/flows/modules/sql/sqlite/sqlite_values.hpp>
 #include <sluice/flows/sdk/encoding.hpp>
-#include <sluice/flows/sdk/spool.hpp>
+#include <sluice/flows/sdk/spilling_list.hpp>
 
 namespace sluice::sql_module {
 namespace {
@@ -35,8 +35,9 @@ struct Sample {
   /// The declared type, unless it says nothing or the values contradict it.
   SqlType type_for(SqlType declared) const {
     const bool has_number = has_integer || has_float;
-    if (has_blob) return is_binary(declared) ? declared : SqlType::blob;
-    if (is_integer(declared) && has_float) return SqlType::double_precision;
+    if (has_blob && is_binary(declared)) return declared;
+    if (has_blob && !has_number && !has_text) return SqlType::blob;
+    if (is_integer(declared) && has_float && !has_integer) return SqlType::double_precision;
     const bool is_contradicted =
         is_number(declared) ? has_text && !has_number : is_binary(declared) && (has_text || has_number);
     if (declared != SqlType::other && !is_contradicted) return declared;
@@ -123,7 +124,7 @@ class SqliteResult final : public Result {
   }
 
   void fetch_some() {
-    while (statement_ && (fetched_rows_ < sample_rows || rows_.size_bytes() < Spool::memory_limit.bytes / 2))
+    while (statement_ && (fetched_rows_ < sample_rows || rows_.size_bytes() < SpillingList::memory_limit.bytes / 2))
       fetch_one();
   }
 
@@ -183,7 +184,7 @@ class SqliteResult final : public Result {
   bool has_row_ = false;
   std::vector<Column> columns_;
   std::vector<Sample> samples_;
-  Spool rows_;
+  SpillingList rows_;
   std::size_t row_bytes_ = 0;
   std::uint64_t fetched_rows_ = 0;
   std::uint64_t changed_rows_ = 0;

@@ -4,7 +4,7 @@
 //
 // Unless the file is in WAL mode, a query that has rows left keeps every writer from committing. A flow that reads a
 // table under back pressure, and writes to the same file further on, would then wait for itself. So such a query is
-// run to its end at once, into a Spool, and its rows are read from there. A query that blocks no one streams.
+// run to its end at once, into a SpillingList, and its rows are read from there. A query that blocks no one streams.
 
 #include <memory>
 #include <span>

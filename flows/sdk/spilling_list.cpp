@@ -9,7 +9,7 @@
 
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/base/error.hpp>
-#include <sluice/flows/sdk/spool.hpp>
+#include <sluice/flows/sdk/spilling_list.hpp>
 
 namespace sluice {
 namespace {
@@ -29,7 +29,7 @@ std::string temporary_directory() {
 }
 
 os::Descriptor open_temporary_file() {
-  std::string path = temporary_directory() + "/sluice-spool-XXXXXX";
+  std::string path = temporary_directory() + "/sluice-spill-XXXXXX";
   os::Descriptor file(mkostemp(path.data(), O_CLOEXEC));
   if (file.number() < 0) fail("create", errno);
   unlink(path.c_str());
@@ -49,33 +49,33 @@ void transfer(Call call, std::string_view action, int file, std::string& bytes, 
 
 }  // namespace
 
-void Spool::append(std::string_view item) {
+void SpillingList::append(std::string_view item) {
   if (unwritten_.size() >= memory_limit.bytes) write_out();
   std::array<char, length_bytes> length{};
   write_ordered(item.size(), length.data());
   unwritten_.append(length.data(), length.size()).append(item);
 }
 
-std::optional<std::string_view> Spool::next() {
+std::optional<std::string_view> SpillingList::next() {
   if (position_ == size_bytes()) return std::nullopt;
   return take(Decoder(take(length_bytes)).ordered());
 }
 
-void Spool::clear() {
+void SpillingList::clear() {
   file_.reset();
   unwritten_.clear();
   window_.clear();
   file_bytes_ = window_start_ = position_ = 0;
 }
 
-void Spool::write_out() {
+void SpillingList::write_out() {
   if (file_.number() < 0) file_ = open_temporary_file();
   transfer(pwrite, "write", file_.number(), unwritten_, file_bytes_);
   file_bytes_ += unwritten_.size();
   unwritten_.clear();
 }
 
-std::string_view Spool::take(std::size_t size) {
+std::string_view SpillingList::take(std::size_t size) {
   const std::uint64_t start = std::exchange(position_, position_ + size);
   if (start >= file_bytes_) return std::string_view(unwritten_).substr(start - file_bytes_, size);
   if (start < window_start_ || position_ > window_start_ + window_.size()) {

@@ -15,7 +15,7 @@ namespace sluice {
 
 /// What exceeds `memory_limit` goes to a file without a name, in the directory that TMPDIR names or else in /var/tmp.
 /// Throws Outage if that cannot be written or read. Not thread-safe.
-class Spool {
+class SpillingList {
  public:
   static constexpr ByteSize memory_limit = mebibytes(1);
 

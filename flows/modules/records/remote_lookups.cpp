@@ -1,0 +1,63 @@
+#include <utility>
+
+#include <sluice/flows/modules/records/remote_lookups.hpp>
+
+namespace sluice::records_module {
+namespace {
+
+using records::Kind;
+using records::Value;
+
+constexpr ByteSize max_cache_size = mebibytes(32);
+
+/// A server knows nothing of the reader's patterns, so it gets a date or a time as in ISO 8601 and SQL.
+std::string_view temporal_key(const Value& key, std::string& buffer) {
+  static const records::ValueFormats formats{.date = time::DatePattern("uuuu-MM-dd"),
+                                             .time = time::DatePattern("HH:mm:ss.SSSSSSSSS"),
+                                             .timestamp = time::DatePattern("uuuu-MM-dd HH:mm:ss.SSSSSSSSS")};
+  std::string_view text = records::to_text(key, formats, buffer);
+  if (key.kind() != Kind::date) text = text.substr(0, text.find_last_not_of('0') + 1);
+  if (text.ends_with('.')) text.remove_suffix(1);
+  return text;
+}
+
+}  // namespace
+
+RemoteLookups::RemoteLookups(const records::LookupService& service, records::RecordContext& context,
+                             std::uint64_t cache_size)
+    : service_(service), context_(context), cache_(cache_size, max_cache_size) {
+  open();
+}
+
+void RemoteLookups::open() {
+  table_ = service_.open(context_.flowfile(), context_.step());
+  table_stop_ = context_.step().stop_token();
+}
+
+void RemoteLookups::begin_record(std::uint64_t number) {
+  if (number > std::exchange(last_number_, number)) return;
+  is_repeating_ = true;
+  answers_.rewind();
+}
+
+std::optional<Value> RemoteLookups::find(const Value& key, const records::ValueFormats& formats,
+                                         records::Arena& arena) {
+  if (const auto noted = is_repeating_ ? answers_.next() : std::nullopt) return records::unpack_answer(*noted, arena);
+  const std::string answer =
+      ask(key.is_temporal() ? temporal_key(key, key_buffer_) : records::to_text(key, formats, key_buffer_));
+  if (!is_repeating_) answers_.append(answer);
+  return records::unpack_answer(answer, arena);
+}
+
+std::string RemoteLookups::ask(std::string_view key) {
+  if (const auto known = cache_.find(key)) return std::string(*known);
+  // After the flow has paused between two turns, the token that the table has says "stop" for ever.
+  if (table_stop_ != context_.step().stop_token()) open();
+  answer_arena_.clear();
+  std::string answer = records::pack_answer(table_->find(key, answer_arena_));
+  cache_.put(key, answer);
+  if (context_.step().is_overdue()) context_.count_work(records::record_turn_bytes);
+  return answer;
+}
+
+}  // namespace sluice::records_module
