@@ -62,12 +62,21 @@ void StatementRunner::flush() {
 
 void StatementRunner::repeat(std::string_view sql, const StatementShape& shape, std::span<const Parameter> parameters) {
   if (!joined_.empty()) flush();
-  if (!rows_ || sql != repeated_sql_ || !std::ranges::equal(parameters, types_, {}, &Parameter::type, &Column::type)) {
+  // Amounts such as 10 and 10.5 come mixed, and in a row to insert a whole number is the same as a decimal.
+  const auto fits = [&](const Parameter& parameter, const Column& column) {
+    return parameter.type == column.type ||
+           (shape.has_only_placeholders && parameter.type == SqlType::bigint && column.type == SqlType::numeric);
+  };
+  const bool is_same_sql = rows_ && sql == repeated_sql_;
+  if (!is_same_sql || !std::ranges::equal(parameters, types_, fits)) {
     flush();
     rows_.reset();
     repeated_sql_ = sql;
-    types_.clear();
-    for (const Parameter& parameter : parameters) types_.push_back({.type = parameter.type});
+    if (!is_same_sql) types_.clear();
+    types_.resize(parameters.size());
+    for (std::size_t index = 0; index < types_.size(); ++index) {
+      if (!fits(parameters[index], types_[index])) types_[index].type = parameters[index].type;
+    }
     repeats_ = 0;
     rows_ = connection_.repeat(repeated_sql_, types_);
   }
@@ -78,7 +87,7 @@ void StatementRunner::repeat(std::string_view sql, const StatementShape& shape, 
 }
 
 void StatementRunner::try_bulk_insert(const StatementShape& shape) {
-  if (connection_.product() != Product::postgresql && connection_.product() != Product::mysql) return;
+  if (connection_.product() != Product::postgresql) return;  // elsewhere it is no faster
   flush();
   const std::shared_ptr<const TableDescription> table = find_table_(shape.tables.front());
   if (!table || (shape.columns.empty() ? table->columns.size() : shape.columns.size()) != types_.size()) return;

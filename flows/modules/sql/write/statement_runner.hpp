@@ -3,7 +3,7 @@
 // Runs the statements of one transaction in their order, in few round trips:
 //
 //   the same statement, with parameters of the same types   one Connection::repeat()
-//   many such of `INSERT INTO t (a, b) VALUES (?, ?)`       Connection::insert(), if the types are the columns' own
+//   many such of `INSERT INTO t (a, b) VALUES (?, ?)`       Connection::insert() on PostgreSQL, if no cast is needed
 //   INSERTs of literals into the same columns               one INSERT of many rows, on PostgreSQL and MySQL
 //   other changes of rows without parameters                one text of many statements, on PostgreSQL
 //
