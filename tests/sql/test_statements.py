@@ -220,12 +220,16 @@ class StatementsOnPostgreSQL(Statements, Interruptions, OnPostgreSQL):
         self.assert_stays_text("SET LOCAL standard_conforming_strings = off; SET LOCAL my.text = '${a}';"
                                "INSERT INTO t VALUES (${n}, current_setting('my.text'))")
 
-    def test_a_block_of_code_takes_only_plain_values(self):
+    def test_a_value_cannot_leave_a_block_of_code(self):
         self.table("t", "n INTEGER, v TEXT")
+        text = "\\'); DELETE FROM t; --"
         self.check(self.flow({"p": put("DO $b$ BEGIN INSERT INTO t VALUES (${n}, '${a}'); END $b$")}),
-                   attributes({"n": 1, "a": it} for it in ("plain", "'); DELETE FROM t; --", "$b$")),
+                   attributes([{"n": 1, "a": text}, {"n": 2, "a": "$b$"}, {"n": "n", "a": ""}]),
                    {"p.success": [{}], "p.failure": [{}, {}]})
-        self.assertEqual(self.texts(), ["plain"])
+        self.check(self.flow({"p": put("DO $b$ BEGIN EXECUTE 'DELETE FROM ${t} WHERE n = ${n}'; END $b$")}),
+                   attributes([{"t": "t", "n": 2}, {"t": "t", "n": "n"}, {"t": "t --", "n": 2}]),
+                   {"p.success": [{}], "p.failure": [{}, {}]})
+        self.assertEqual(self.texts(), [text])
 
     def test_statements_outside_transactions_do_not_repeat_their_neighbours(self):
         self.assert_neighbours_are_written_once(["VACUUM other", "CREATE INDEX CONCURRENTLY ON other (n)", "COMMIT",

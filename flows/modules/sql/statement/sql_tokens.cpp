@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <string>
 
 #include <sluice/flows/modules/sql/client/sql_scanner.hpp>
 #include <sluice/flows/modules/sql/statement/sql_tokens.hpp>
@@ -69,6 +70,10 @@ std::vector<SqlToken> tokenize_sql(std::string_view sql, Product product) {
     }
   }
   return tokens;
+}
+
+bool is_closed_sql(std::string_view sql, Product product) {
+  return scan_sql(std::string(sql) + "\n;", product).back().kind == SqlSpan::Kind::semicolon;
 }
 
 bool is_number_literal(std::string_view text) {

@@ -41,6 +41,9 @@ inline bool is_name_character(char c) {
 /// Without white space and comments. The tokens are views of `sql`.
 std::vector<SqlToken> tokenize_sql(std::string_view sql, Product product);
 
+/// Whether all its quotes and block comments are closed.
+bool is_closed_sql(std::string_view sql, Product product);
+
 /// Whether the text is digits with an optional sign, fraction and exponent.
 bool is_number_literal(std::string_view text);
 

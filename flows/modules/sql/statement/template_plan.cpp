@@ -2,6 +2,7 @@
 // tokens are those that the statement will have with any value that statement_template.cpp lets through.
 
 #include <algorithm>
+#include <iterator>
 #include <string_view>
 #include <utility>
 
@@ -49,6 +50,7 @@ class Planner {
     sql_ += "\n;";
     tokens_ = tokenize_sql(sql_, product);
     end_ = size;
+    open_code_blocks();
     takes_parameters_ = statement_takes_parameters();
   }
 
@@ -78,6 +80,32 @@ class Planner {
   std::size_t start_of(const SqlToken& token) const { return token.text.data() - sql_.data(); }
   bool has_word(std::initializer_list<std::string_view> words) const {
     return std::ranges::any_of(tokens_, [&](const SqlToken& token) { return token.is(words); });
+  }
+
+  /// Puts the tokens of PostgreSQL's `DO $$...$$` and `AS $$...$$` in the place of that string, with its dollar quotes as
+  /// semicolons. A block in another language stays a string.
+  void open_code_blocks() {
+    const auto names_other_language = [](const SqlToken& token, const SqlToken& next) {
+      return token.is({"language"}) && !next.is({"plpgsql", "sql"});
+    };
+    if (std::ranges::adjacent_find(tokens_, names_other_language) != tokens_.end()) return;
+    std::vector<SqlToken> opened;
+    for (const SqlToken& token : tokens_) {
+      const std::string_view text = token.text;
+      const bool is_block = token.kind == TokenKind::string && text.starts_with('$') && !opened.empty() &&
+                            opened.back().is({"do", "as", "plpgsql"}) && start_of(token) + text.size() <= end_;
+      const std::string_view tag = text.substr(0, text.find('$', 1) + 1);
+      const std::string_view body = is_block ? text.substr(tag.size(), text.size() - 2 * tag.size()) : "";
+      if (!is_block || tag.find('0') != std::string_view::npos || !is_closed_sql(body, product_)) {
+        opened.push_back(token);
+        continue;
+      }
+      opened.push_back({TokenKind::semicolon, tag});
+      std::ranges::copy(tokenize_sql(body, product_), std::back_inserter(opened));
+      opened.push_back({TokenKind::semicolon, text.substr(tag.size() + body.size())});
+      has_code_block_ = true;
+    }
+    tokens_ = std::move(opened);
   }
 
   bool statement_takes_parameters() const {
@@ -129,7 +157,7 @@ class Planner {
   TemplateSegment& take(Kind kind, std::size_t start, std::size_t end, std::size_t opening = 0,
                         std::size_t closing = 0) {
     add_text_before(start);
-    TemplateSegment segment{.kind = kind, .first_expression = next_expression_};
+    TemplateSegment segment{.kind = kind, .first_expression = next_expression_, .refuses_dollars = has_code_block_};
     start += opening;
     for (; next_expression_ < expressions_.size() && expressions_[next_expression_] < end; ++next_expression_) {
       segment.texts.push_back(sql_.substr(start, expressions_[next_expression_] - start));
@@ -181,6 +209,9 @@ class Planner {
   bool is_code() const {
     const auto statement = std::span(tokens_).subspan(statement_start_, index_ - statement_start_);
     if (statement.empty()) return false;
+    // Any string of a script may be a part of what it executes.
+    const bool is_script = std::ranges::count(tokens_, TokenKind::semicolon, &SqlToken::kind) > 2 || statement_start_ > 0;
+    if (is_script && has_word({"execute", "prepare", "sp_executesql"})) return true;
     if (statement.front().is({"do", "prepare"})) return true;
     if (statement.front().is({"create"}) && token(-1).is({"as"})) return true;
     const auto is_runner = [](const SqlToken& token) {
@@ -252,6 +283,7 @@ class Planner {
   std::size_t end_ = 0;                   ///< of the author's text in `sql_`
   std::vector<std::size_t> expressions_;  ///< their positions in `sql_`
   std::vector<SqlToken> tokens_;
+  bool has_code_block_ = false;
   bool takes_parameters_ = false;
 
   std::size_t index_ = 0;

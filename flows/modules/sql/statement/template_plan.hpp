@@ -28,6 +28,7 @@ struct TemplateSegment {
   /// The author's text before, between and after the values, as written. A `string` is without its prefix and quotes.
   std::vector<std::string> texts;
   std::size_t first_expression = 0;
+  bool refuses_dollars = false;  ///< the SQL has a block of code in dollar quotes, which a `$` could end
 
   /// A parameter can stand in its place. For a word, that is so only if it turns out to be a whole number.
   bool takes_parameter = false;

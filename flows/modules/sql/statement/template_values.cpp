@@ -145,6 +145,18 @@ std::string_view append_word(const TemplateSegment& word, Values values, Product
 
 bool is_plain_character(char c) { return (is_name_character(c) && c != '$' && is_ascii({&c, 1})) || c == '.'; }
 
+/// Whether each value is digits or, unless it follows a comparison, a plain name.
+bool are_plain(const TemplateSegment& string, Values values) {
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    const std::string_view value = values[index];
+    const std::string_view before = trim(string.texts[index]);
+    const bool is_compared = before.ends_with('=') || before.ends_with('<') || before.ends_with('>');
+    if (value.empty() || !std::ranges::all_of(value, is_plain_character) || is_sql_keyword(value)) return false;
+    if (is_compared && !is_number_literal(value)) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 void interleave(std::span<const std::string> texts, Values values, std::string& out) {
@@ -163,13 +175,11 @@ std::string_view append_segment(const TemplateSegment& segment, Values values, P
     return {};
   }
   if (any_has(values, std::string_view("\0", 1))) return "the text of a statement cannot hold a NUL character";
+  if (segment.refuses_dollars && any_has(values, "$")) return "a `$` could end the block of code in dollar quotes";
   if (segment.kind == Kind::string) return append_string(segment, values, product, sql);
   if (segment.kind == Kind::quoted_name) return append_quoted_name(segment, values, product, sql);
   if (segment.kind == Kind::word) return append_word(segment, values, product, sql);
-  const auto is_plain = [](std::string_view value) {
-    return !value.empty() && std::ranges::all_of(value, is_plain_character) && !is_sql_keyword(value);
-  };
-  if (!std::ranges::all_of(values, is_plain)) {
+  if (!are_plain(segment, values)) {
     return "that quoted text holds code, has escapes of its own or is not closed, so it takes only a plain name or "
            "digits. Pass other values in an ordinary string, such as the argument of a procedure";
   }
