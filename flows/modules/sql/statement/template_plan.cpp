@@ -82,8 +82,8 @@ class Planner {
     return std::ranges::any_of(tokens_, [&](const SqlToken& token) { return token.is(words); });
   }
 
-  /// Puts the tokens of PostgreSQL's `DO $$...$$` and `AS $$...$$` in the place of that string, with its dollar quotes as
-  /// semicolons. A block in another language stays a string.
+  /// Puts the tokens of PostgreSQL's `DO $$...$$` and `AS $$...$$` in the place of that string, with its dollar quotes
+  /// as semicolons. A block in another language stays a string.
   void open_code_blocks() {
     const auto names_other_language = [](const SqlToken& token, const SqlToken& next) {
       return token.is({"language"}) && !next.is({"plpgsql", "sql"});
@@ -210,7 +210,8 @@ class Planner {
     const auto statement = std::span(tokens_).subspan(statement_start_, index_ - statement_start_);
     if (statement.empty()) return false;
     // Any string of a script may be a part of what it executes.
-    const bool is_script = std::ranges::count(tokens_, TokenKind::semicolon, &SqlToken::kind) > 2 || statement_start_ > 0;
+    const bool is_script =
+        std::ranges::count(tokens_, TokenKind::semicolon, &SqlToken::kind) > 2 || statement_start_ > 0;
     if (is_script && has_word({"execute", "prepare", "sp_executesql"})) return true;
     if (statement.front().is({"do", "prepare"})) return true;
     if (statement.front().is({"create"}) && token(-1).is({"as"})) return true;

@@ -110,7 +110,8 @@ class PutSql::StatementWriter final : public TransactionWriter {
     shaped_sql_.reset();
   }
 
-  bool joins_batch(const FlowFile& flowfile, Connection& connection) override {
+  bool joins_batch(const FlowFile& flowfile, Connection& connection, Step& step) override {
+    step_ = &step;
     try {
       bind(flowfile, connection);
     } catch (const Error&) {
@@ -247,7 +248,7 @@ class PutSql::StatementWriter final : public TransactionWriter {
   RecentTables<std::shared_ptr<const TableDescription>> tables_{max_known_tables};
 
   // The current batch.
-  Step* step_ = nullptr;
+  Step* step_ = nullptr;  ///< of the current call
   std::optional<StatementRunner> runner_;
   std::size_t count_ = 0;
   std::optional<std::string> group_;  ///< of its first flowfile

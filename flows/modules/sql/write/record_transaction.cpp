@@ -33,7 +33,7 @@ class RecordTransaction final : public TransactionWriter {
     first_.reset();
   }
 
-  bool joins_batch(const FlowFile& flowfile, Connection& /*connection*/) override {
+  bool joins_batch(const FlowFile& flowfile, Connection& /*connection*/, Step& /*step*/) override {
     const CachedTable* table = tables_.find(key_of(flowfile));
     if (table != nullptr && !table->description.is_transactional) return false;
     return settings_.command || !equals_ignoring_case(flowfile.get(type_attribute).view, "SQL");

@@ -145,8 +145,9 @@ void TransactionWriter::begin(Step& /*step*/) {
   begin_batch();
 }
 
-bool TransactionWriter::accepts(const FlowFile& flowfile, Step& /*step*/) {
-  return !is_full_ && sink_.pool_->database_name(&flowfile) == database_name_ && joins_batch(flowfile, *connection_);
+bool TransactionWriter::accepts(const FlowFile& flowfile, Step& step) {
+  return !is_full_ && sink_.pool_->database_name(&flowfile) == database_name_ &&
+         joins_batch(flowfile, *connection_, step);
 }
 
 void TransactionWriter::write(const FlowFile& flowfile, Step& step) {

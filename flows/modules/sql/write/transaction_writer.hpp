@@ -87,7 +87,7 @@ class TransactionWriter : public BatchSink::Writer {
   virtual void begin_batch() {}
 
   /// Whether the flowfile may join the batch, which has others for the same database.
-  virtual bool joins_batch(const FlowFile& /*flowfile*/, Connection& /*connection*/) { return true; }
+  virtual bool joins_batch(const FlowFile& /*flowfile*/, Connection& /*connection*/, Step& /*step*/) { return true; }
 
   /// Runs the flowfile's statements, or gives them to a RowWriter. The connection is the same for a whole batch.
   virtual void write_flowfile(const FlowFile& flowfile, Connection& connection, Step& step) = 0;
