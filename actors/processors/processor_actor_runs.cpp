@@ -8,6 +8,7 @@
 #include <sluice/actors/processors/processor_actor.hpp>
 #include <sluice/flows/base/exception_message.hpp>
 #include <sluice/flows/base/text.hpp>
+#include <sluice/flows/model/redactor.hpp>
 
 namespace sluice::processors {
 namespace {
@@ -70,14 +71,16 @@ bool ProcessorActor::complete(transactions::Transaction& transaction, const host
   if (!transaction.outcome.after_commit.empty()) {
     if (worker == nullptr)
       throw Error("{}: only a source, or a processor with an outside_access(), may act after the commit", node_.name);
-    transaction.on_committed = [this, worker, actions = std::move(transaction.outcome.after_commit),
+    transaction.on_committed = [this, worker, redactor = runtime_.flow.redactor,
+                                actions = std::move(transaction.outcome.after_commit),
                                 then = std::move(transaction.on_committed)]() mutable {
-      worker->address().send([this, actions = std::move(actions)] {
+      worker->address().send([this, redactor = std::move(redactor), actions = std::move(actions)] {
         for (const auto& action : actions) {
           try {
             action();
           } catch (...) {
-            logger_->warn("{}: {}", node_.name, printable(message_in_flight()));
+            const std::string message = message_in_flight();
+            logger_->warn("{}: {}", node_.name, printable(redactor ? redactor->message(message) : message));
           }
         }
       });

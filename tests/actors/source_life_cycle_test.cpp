@@ -239,6 +239,16 @@ TEST_P(SourceLifeCycle, AFailedPauseIsAnOutageAndAFailedStopIsLogged) {
   EXPECT_EQ(outage(), "");
 }
 
+TEST_P(SourceLifeCycle, AFailedAcknowledgementIsLoggedWithItsSecretsMasked) {
+  source.poll = [](Step& step, int /*client*/) {
+    step.after_commit([] { throw std::runtime_error("cannot reach amqp://me:hunter22@broker"); });
+    return Source::Next{When::drained, 1h};
+  };
+  start().settle();
+  EXPECT_THAT(run.log.str(), HasSubstr("consume: cannot reach amqp://"));
+  EXPECT_THAT(run.log.str(), ::testing::Not(HasSubstr("hunter22")));
+}
+
 TEST_P(SourceLifeCycle, IsOnlyDestroyedWhenTheEngineIsAbandoned) {
   acknowledge_each_poll();
   start();
