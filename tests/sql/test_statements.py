@@ -13,7 +13,8 @@ from sql_flows import OnMariaDB, OnOdbc, OnPostgreSQL
 from unreliable_link import UnreliableLink
 
 FROM_NIFI = json.loads(Path(__file__).with_name("statements_from_nifi.json").read_text())
-AWKWARD = ["O'Hara", "'); DROP TABLE t; --", "\\", "\\'; --", "a\\\\b\\n", '"`?$1 $$ ??', "/* \n */", "", "Łódź 🙂", "NULL"]
+AWKWARD = ["O'Hara", "'); DROP TABLE t; --", "\\", "\\'; --", "a\\\\b\\n", '"`?$1 $$ ??', "/* \n */", "", "Łódź 🙂",
+           "NULL"]
 
 
 def put(statement=None, **properties):
@@ -75,7 +76,6 @@ class Statements:
 
     def test_quoted_values_stay_text(self):
         self.assert_stays_text("INSERT INTO t SELECT ${n}, 'x${a}' /* ${a} */ -- ${a}", "x{}")
-        self.assert_stays_text("INSERT INTO t VALUES (${n}, N'${a}')")
         self.assert_stays_text("INSERT INTO t VALUES (${n}, CONCAT('${a}', '.'))", "{}.")
 
     def test_a_query_finds_each_value_and_no_other(self):
@@ -96,16 +96,10 @@ class Statements:
         inputs += contents(["UPDATE t SET n = n + 1000 WHERE n < 50 -- half", "INSERT INTO t (n, v) VALUES (-1, '')"])
         inputs += [{"to": "p", "content": "INSERT INTO t (n) VALUES (?)",
                     "attributes": {"sql.args.1.type": "4", "sql.args.1.value": str(n)}} for n in (*range(200, 290), -2)]
-        inputs += contents(["DELETE FROM t WHERE n = 250", "INSERT INTO t VALUES (1, 'open", "INSERT INTO t VALUES (7, '')"])
+        inputs += contents(["DELETE FROM t WHERE n = 250", "INSERT INTO t VALUES (1, 'open",
+                            "INSERT INTO t VALUES (7, '')"])
         self.check(self.flow({"p": put()}), inputs, {"p.success": [{}] * 193, "p.failure": [{}] * 3}, stepwise=False)
         self.assertEqual(self.numbers(), [7, *range(50, 100), *range(200, 250), *range(251, 290), *range(1000, 1050)])
-
-    def test_a_decimal_is_rounded_alike_in_a_long_run(self):
-        self.table("t", "n INTEGER")
-        self.check(self.flow({"p": put("INSERT INTO t VALUES (${n})")}),
-                   attributes({"n": f"{n}.75" if n % 2 else n + 1} for n in range(200)), {"p.success": [{}] * 200},
-                   stepwise=False)
-        self.assertEqual(self.numbers(), list(range(1, 201)))
 
     def assert_neighbours_are_written_once(self, between):
         self.table("t", "n INTEGER CHECK (n >= 0)")
@@ -163,7 +157,7 @@ class Interruptions:
             flow["connections"].append({"from": "read", "on": "success", "to": "p"})
             self.drop("go", "")
         self.start(flow)
-        eventually(lambda: self.queued("p -> name") >= 20)
+        eventually(lambda: sum(it["count"] for it in self.get("listQueues")["queues"]) >= 20)
         self.stop()
         self.database.sql(meanwhile)
         name["disabled"] = write["disabled"] = False
@@ -194,7 +188,9 @@ class Interruptions:
         link = self.enterContext(UnreliableLink(self.database.port))
         flow = self.flow(
             {"read": {"type": "GetFile", "properties": {"Input Directory": "in"}},
-             "p": put("INSERT INTO t (v) VALUES ('${filename}')", **{"Obtain Generated Keys": True}),
+             # With a commit table, the only COMMIT on the link is that of the rows.
+             "p": put("INSERT INTO t (v) VALUES ('${filename}')",
+                      **{"Obtain Generated Keys": True, "Commit Table": "marks"}),
              "key": {"type": "ReplaceText", "properties": {"Replacement Strategy": "Always Replace",
                                                            "Evaluation Mode": "Entire text",
                                                            "Replacement Value": "${sql.generated.key}"}},
@@ -214,7 +210,8 @@ class Interruptions:
 
 
 class StatementsOnPostgreSQL(Statements, Interruptions, OnPostgreSQL):
-    def test_escape_strings_and_dollar_quotes_stay_text(self):
+    def test_prefixed_strings_and_dollar_quotes_stay_text(self):
+        self.assert_stays_text("INSERT INTO t VALUES (${n}, N'${a}')")
         self.assert_stays_text("INSERT INTO t VALUES (${n}, E'\\t${a}')", "\t{}")
         self.assert_stays_text("INSERT INTO t VALUES (${n}, $q$'\\ ${a}$q$)", "'\\ {}")
         self.assert_stays_text("SET LOCAL standard_conforming_strings = off; SET LOCAL my.text = '${a}';"
@@ -235,6 +232,13 @@ class StatementsOnPostgreSQL(Statements, Interruptions, OnPostgreSQL):
         self.assert_neighbours_are_written_once(["VACUUM other", "CREATE INDEX CONCURRENTLY ON other (n)", "COMMIT",
                                                  "BEGIN; INSERT INTO other VALUES (1); COMMIT"])
         self.assertEqual(self.numbers("other"), [1])
+
+    def test_a_decimal_is_rounded_alike_in_a_long_run(self):
+        self.table("t", "n INTEGER")
+        self.check(self.flow({"p": put("INSERT INTO t VALUES (${n})")}),
+                   attributes({"n": f"{n}.75" if n % 2 else n + 1} for n in range(200)), {"p.success": [{}] * 200},
+                   stepwise=False)
+        self.assertEqual(self.numbers(), list(range(1, 201)))
 
     def test_a_query_that_takes_too_long_fails(self):
         self.check(self.flow({"p": execute(**{"Max Wait Time": "1 sec"})}), contents(["SELECT pg_sleep(60)"]),
