@@ -123,7 +123,10 @@ void QueryRun::start(Step& step) {
     sent_ = {.id = step.environment().random_uuid(),
              .is_hashed = options_.max_rows > 0 && can_only_read(query.sql, product)};
   }
-  if (!settings_.auto_commits) connection_->begin();
+  // SQLite's transaction holds the write lock, which a lone query does not need and would keep under back pressure.
+  const bool is_lone_sqlite_query = product == Product::sqlite && settings_.pre_queries.empty() &&
+                                    settings_.post_queries.empty() && can_only_read(query.sql, product);
+  if (!settings_.auto_commits && !is_lone_sqlite_query) connection_->begin();
   run_all(settings_.pre_queries, "SQL Pre-Query");
   const TimePoint before = step.environment().now();
   result_ = connection_->execute(query.sql, query.parameters);

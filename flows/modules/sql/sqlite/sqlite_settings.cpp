@@ -3,11 +3,10 @@
 #include <atomic>
 #include <cctype>
 #include <initializer_list>
-#include <limits>
-#include <span>
 
 #include <sqlite3.h>
 
+#include <sluice/flows/modules/sql/client/url_parameters.hpp>
 #include <sluice/flows/modules/sql/sqlite/sqlite_settings.hpp>
 #include <sluice/flows/sdk/errors.hpp>
 #include <sluice/flows/sdk/http.hpp>
@@ -45,42 +44,6 @@ bool is_one_of(std::string_view text, Words words) {
   return std::ranges::any_of(words, [&](std::string_view word) { return equals_ignoring_case(text, word); });
 }
 
-/// The parameters of a URL, each of which is to be taken once.
-class ParameterReader {
- public:
-  explicit ParameterReader(JdbcUrl url) : url_(std::move(url)) {}
-
-  std::optional<std::string> take(std::string_view name) {
-    const std::optional<std::string> value(url_.find(name));
-    std::erase_if(url_.parameters, [&](const auto& parameter) { return equals_ignoring_case(parameter.first, name); });
-    return value ? std::optional<std::string>(trim(*value)) : std::nullopt;
-  }
-
-  /// The one of `allowed` that it is, or the empty text if it is not set.
-  std::string_view take_choice(std::string_view name, Words allowed, std::string_view advice = {}) {
-    const std::optional<std::string> value = take(name);
-    if (!value) return {};
-    for (const std::string_view word : allowed) {
-      if (equals_ignoring_case(*value, word)) return word;
-    }
-    throw Error("the parameter {} cannot be {}: {}", name, quote(*value),
-                advice.empty() ? suggest(*value, allowed) : std::string(advice));
-  }
-
-  std::optional<int> take_number(std::string_view name) {
-    const std::optional<std::string> value = take(name);
-    if (!value) return std::nullopt;
-    const std::optional<std::int64_t> number = parse_integer(*value);
-    if (!number || !std::in_range<int>(*number)) throw Error("the parameter {} must be a whole number", name);
-    return static_cast<int>(*number);
-  }
-
-  std::span<const std::pair<std::string, std::string>> rest() const { return url_.parameters; }
-
- private:
-  JdbcUrl url_;
-};
-
 /// The path in `FILE`, `file:FILE` or `file://localhost/FILE`.
 std::string path_of(std::string_view name) {
   if (name.starts_with(":resource:")) throw Error("a :resource: is on Java's class path; name the database's file");
@@ -100,19 +63,22 @@ std::string uri_escaped(std::string_view text) {
   return escaped;
 }
 
-void read_location(const JdbcUrl& url, ParameterReader& parameters, SqliteSettings& settings) {
+void read_location(const JdbcUrl& url, UrlParameters& parameters, SqliteSettings& settings) {
   settings.path = path_of(url.database);
   if (settings.path.find('\0') != std::string::npos) throw Error("the name of the database's file has a NUL in it");
-  const std::string_view mode = parameters.take_choice("mode", {"ro", "rw", "rwc", "memory"});
-  const int flags = parameters.take_number("open_mode").value_or(SQLITE_OPEN_CREATE);
-  const bool is_shared = parameters.take_choice("cache", {"shared", "private"}) == "shared";
-  const bool is_immutable = is_one_of(parameters.take("immutable").value_or(""), {"1", "true", "yes", "on"});
+  constexpr int creating = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
+  const std::optional<int> mode = parameters.take_choice<int>(
+      "mode",
+      {{"ro", SQLITE_OPEN_READONLY}, {"rw", SQLITE_OPEN_READWRITE}, {"rwc", creating}, {"memory", SQLITE_OPEN_MEMORY}});
+  const auto flags = static_cast<int>(parameters.take_number("open_mode").value_or(creating));
+  const bool is_shared = parameters.take_choice<bool>("cache", {{"shared", true}, {"private", false}}).value_or(false);
+  const bool is_immutable = parameters.take_flag("immutable").value_or(false);
 
-  settings.open_flags = SQLITE_OPEN_READWRITE | (mode == "rw" ? 0 : flags & SQLITE_OPEN_CREATE);
-  if (mode == "ro" || (flags & SQLITE_OPEN_READONLY) != 0) settings.open_flags = SQLITE_OPEN_READONLY;
+  settings.open_flags = SQLITE_OPEN_READWRITE | (mode == SQLITE_OPEN_READWRITE ? 0 : flags & SQLITE_OPEN_CREATE);
+  if (mode == SQLITE_OPEN_READONLY || (flags & SQLITE_OPEN_READONLY) != 0) settings.open_flags = SQLITE_OPEN_READONLY;
   settings.open_flags |= SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
 
-  if (mode == "memory" || settings.path.empty() || settings.path == ":memory:") {
+  if (mode == SQLITE_OPEN_MEMORY || settings.path.empty() || settings.path == ":memory:") {
     // Under the file system `memdb`, connections share a name that starts with a slash, and lock it as they do a file.
     static std::atomic<std::uint64_t> count = 0;
     const std::string name = is_shared ? "shared-" + settings.path : fmt::format("private-{}", ++count);
@@ -123,7 +89,7 @@ void read_location(const JdbcUrl& url, ParameterReader& parameters, SqliteSettin
   }
 }
 
-void read_pragmas(ParameterReader& parameters, SqliteSettings& settings, std::vector<std::string>& warnings) {
+void read_pragmas(UrlParameters& parameters, SqliteSettings& settings, std::vector<std::string>& warnings) {
   for (const std::string_view name : pragma_names) {
     const std::optional<std::string> value = parameters.take(name);
     if (!value) continue;
@@ -145,44 +111,46 @@ void read_pragmas(ParameterReader& parameters, SqliteSettings& settings, std::ve
   if (!is_one_of(parameters.take("synchronous").value_or("full"), {"full", "extra", "2", "3"})) {
     warnings.emplace_back("the parameter synchronous is left out: every commit is synced, so that no row is lost");
   }
-  if (parameters.take_choice("locking_mode", {"normal", "exclusive"}) == "exclusive") {
+  if (!is_one_of(parameters.take("locking_mode").value_or("normal"), {"normal"})) {
     warnings.emplace_back("the parameter locking_mode is left out, since one connection would lock out the others");
   }
 }
 
-void refuse_unsupported(ParameterReader& parameters) {
+void refuse_unsupported(UrlParameters& parameters) {
+  const auto allow_only = [&](std::string_view name, Words values, std::string_view advice) {
+    if (const auto value = parameters.take(name); value && !is_one_of(*value, values)) {
+      throw Error("the URL's parameter {} is not supported with that value: {}", name, advice);
+    }
+  };
   constexpr std::string_view dates = "dates are written as ISO text, and read from that or from numbers; remove it";
-  parameters.take_choice("date_class", {"text"}, dates);
-  parameters.take_choice("date_string_format", {"yyyy-MM-dd HH:mm:ss.SSS", "yyyy-MM-dd HH:mm:ss"}, dates);
-  for (const char* name : {"enable_load_extension", "count_changes", "empty_result_callback", "nolock"}) {
-    parameters.take_choice(name, {"false", "0", "off"}, "that is not supported; remove it");
-  }
-  parameters.take_choice("vfs", {"unix"}, "only the standard file system is supported; remove it");
-  parameters.take_choice("hexkey_mode", {"none"}, "encrypted databases are not supported");
-  parameters.take_choice("temp_store_directory", {}, "set the environment variable TMPDIR instead");
+  allow_only("date_class", {"text"}, dates);
+  allow_only("date_string_format", {"yyyy-MM-dd HH:mm:ss.SSS", "yyyy-MM-dd HH:mm:ss"}, dates);
+  allow_only("vfs", {"unix"}, "remove it");
+  allow_only("hexkey_mode", {"none"}, "an encrypted database cannot be opened");
+  parameters.refuse("enable_load_extension count_changes empty_result_callback nolock", "remove it");
+  parameters.refuse("temp_store_directory", "set the environment variable TMPDIR instead");
 }
 
 }  // namespace
 
 SqliteSettings::SqliteSettings(const JdbcUrl& url, std::vector<std::string>& warnings) {
-  ParameterReader parameters(url);
+  UrlParameters parameters(url.parameters);
   sets_journal_mode = url.find("journal_mode").has_value();
   read_location(url, parameters, *this);
   read_pragmas(parameters, *this, warnings);
   refuse_unsupported(parameters);
   for (const auto& [name, limit] : limit_names) {
-    if (const auto value = parameters.take_number(name)) limits.emplace_back(limit, *value);
+    if (const auto value = parameters.take_number(name)) limits.emplace_back(limit, static_cast<int>(*value));
   }
   if (const auto millis = parameters.take_number("busy_timeout")) busy_timeout = std::chrono::milliseconds(*millis);
-  begins_exclusive = parameters.take_choice("transaction_mode", {"deferred", "immediate", "exclusive"}) == "exclusive";
-  if (parameters.take_choice("date_precision", {"seconds", "milliseconds"}) == "seconds") date_unit_millis = 1000;
-
-  const Words without_effect = {
-      "user", "password", "shared_cache", "fullsync", "jdbc.explicit_readonly", "jdbc.get_generated_keys"};
-  for (const auto& parameter : parameters.rest()) {
-    if (is_one_of(parameter.first, without_effect)) continue;
-    warnings.push_back(fmt::format("SQLite has no parameter {}, so it is left out", quote(parameter.first)));
-  }
+  begins_exclusive =
+      parameters.take_choice<bool>("transaction_mode", {{"deferred", false}, {"immediate", false}, {"exclusive", true}})
+          .value_or(false);
+  date_unit_millis =
+      parameters.take_choice<int>("date_precision", {{"seconds", 1000}, {"milliseconds", 1}}).value_or(1);
+  // These change no result.
+  parameters.take("user password shared_cache fullsync jdbc.explicit_readonly jdbc.get_generated_keys");
+  parameters.warn_of_rest(warnings);
 }
 
 }  // namespace sluice::sql_module
