@@ -41,6 +41,14 @@ class Lookups:
         self.assert_finds(self.lookup(), {"1": "one", "n/a": None, "1x": None, "0": "zero", "1.0": "one", "1.5": None,
                                           "99999999999999999999": None, "0 OR 1=1": None})
 
+    def test_a_column_from_an_attribute_is_only_a_name(self):
+        self.table("known", "id integer, name varchar(9)")
+        self.database.sql("INSERT INTO known VALUES (1, 'one')")
+        inputs = [{"to": "p", "content": '{"k": 1}', "attributes": {"column": column}}
+                  for column in ("NAME", "current_user", "version()", "name FROM known --")]
+        self.check(self.lookup(**{"Lookup Value Columns": "${column}"}), inputs,
+                   {"p.success": [{}], "p.failure": [{}, {}, {}]})
+
     def test_a_number_finds_its_text(self):
         self.table("known", "id varchar(9), name varchar(9)")
         self.database.sql("INSERT INTO known VALUES ('01', 'padded'), ('1', 'one')")

@@ -68,7 +68,9 @@ class LookupTask final : public ReshapingTask {
         is_matched = one.kind() == Kind::object && enrich({one, type, record.arena}) && is_matched;
       if (is_changed_ && part.kind() == Kind::object) whole.assign(*root, part);
     }
-    record.is_verbatim = record.is_verbatim && !is_changed_;
+    // A record that found nothing gets a null in the field that the others of its flowfile have gained.
+    const bool lacks_field = has_added_field_ && settings_.relationships.size() == 1;
+    record.is_verbatim = record.is_verbatim && !is_changed_ && !lacks_field;
     write(is_matched ? 0 : settings_.relationships.size() - 1, record);
   }
 
@@ -115,6 +117,7 @@ class LookupTask final : public ReshapingTask {
     }
     subject.assign(target, value);
     is_changed_ = true;
+    has_added_field_ = has_added_field_ || target.type == nullptr;
   }
 
   const LookupSettings& settings_;
@@ -127,6 +130,7 @@ class LookupTask final : public ReshapingTask {
   std::optional<RecordPath> result_;
   std::string buffer_;
   bool is_changed_ = false;
+  bool has_added_field_ = false;  ///< to the reader's schema, in any record so far
 };
 
 class LookupRecord final : public RecordProcessor {

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cctype>
 
 #include <sluice/flows/modules/sql/lookup/key_query.hpp>
 #include <sluice/flows/modules/sql/statement/sql_tokens.hpp>
@@ -16,16 +17,25 @@ using records::Value;
 constexpr auto bad_value_states = std::to_array<std::string_view>({"22P02", "22018", "22003", "22021"});
 constexpr std::int64_t max_integer_digits = 19;
 
-/// A keyword such as `current_user` would not name a column.
-Identifier as_name(Identifier name) {
-  name.is_quoted = name.is_quoted || is_sql_keyword(name.text);
+/// A bare word such as `current_user` would not name a column. So it is quoted, in the letter case that the database
+/// would have given it.
+Identifier as_name(Identifier name, const Connection& connection) {
+  const Product product = connection.product();
+  if (product == Product::other && !is_sql_keyword(name.text)) return name;
+  if (name.sql(connection) == name.text && (product == Product::postgresql || product == Product::oracle)) {
+    for (char& c : name.text) {
+      const auto byte = static_cast<unsigned char>(c);
+      c = static_cast<char>(product == Product::oracle ? std::toupper(byte) : std::tolower(byte));
+    }
+  }
+  name.is_quoted = true;
   return name;
 }
 
 std::string table_sql(const Connection& connection, const LookupNames& table) {
   if (table.is_sql) return table.text;
   TableReference reference = TableReference::parse("", "", table.text);
-  reference.name = as_name(reference.name);
+  reference.name = as_name(reference.name, connection);
   return reference.sql(connection);
 }
 
@@ -35,7 +45,7 @@ std::string columns_sql(const Connection& connection, const LookupNames& columns
   if (columns.is_sql) return std::string(text.substr(0, text.find_last_not_of(", ") + 1));
   std::string sql;
   for (const Identifier& name : Identifier::parse_list(text)) {
-    sql += (sql.empty() ? "" : ", ") + as_name(name).sql(connection);
+    sql += (sql.empty() ? "" : ", ") + as_name(name, connection).sql(connection);
   }
   return sql.empty() ? "*" : sql;
 }
