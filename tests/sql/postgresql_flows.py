@@ -58,4 +58,4 @@ class PostgreSQLTest(OnPostgreSQL):
         return reasons
 
     def sleepers(self):
-        return int(self.database.sql_as_owner("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'")[0][0])
+        return len(self.database.sql_as_owner("SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"))

@@ -37,8 +37,12 @@ class Statements(PostgreSQLTest):
         self.assertNotIn("chatter", self.run_once(QUERY))
 
     def test_the_session_has_the_zone_of_the_host(self):
-        for zone, start in (("Asia/Kolkata", "05:30:00+05:30"), ("<-03>3", "21:00:00-03")):
+        for zone, start in (("Asia/Kolkata", "05:30:00+05:30"), ("Etc/GMT+3", "21:00:00-03")):
             self.assert_rows("SELECT to_timestamp(0)::timetz::text AS v", [{"v": start}], zone=zone)
+
+    def test_a_year_may_have_more_than_four_digits(self):
+        self.assert_rows("SELECT DATE '5874897-12-31' AS a, TIMESTAMP '12345-01-01 00:00:00.5' AS b",
+                         [{"a": "5874897-12-31", "b": "12345-01-01 00:00:00.5"}])
 
     def test_settings_that_a_statement_changes_do_not_spoil_the_next(self):
         changes = "SET DateStyle = German; SET bytea_output = escape; SET standard_conforming_strings = off"
@@ -59,7 +63,8 @@ class Statements(PostgreSQLTest):
 
     def test_tables_are_listed_with_the_types_of_jdbc(self):
         self.database.sql("CREATE SCHEMA listed; CREATE TABLE listed.a (n int) PARTITION BY LIST (n); "
-                          "CREATE VIEW listed.b AS SELECT 1; COMMENT ON VIEW listed.b IS 'one'; CREATE TABLE listed.c ()")
+                          "CREATE VIEW listed.b AS SELECT 1; COMMENT ON VIEW listed.b IS 'one'; "
+                          "CREATE TABLE listed.c ()")
         lister = {"type": "ListDatabaseTables",
                   "properties": {**POOL, "Schema Pattern": "list%", "Table Types": "PARTITIONED TABLE, VIEW"}}
         self.check(self.flow({"p": lister}), [{"trigger": "p"}],
@@ -94,7 +99,8 @@ class Errors(PostgreSQLTest):
         self.table("t", "n INT UNIQUE DEFERRABLE INITIALLY DEFERRED")
         self.check(self.flow({"put": INSERT, "run": QUERY}),
                    [{"to": "put", "content": lines([{"n": 1}] * 2)},
-                    {"to": "run", "content": "INSERT INTO t VALUES (?), (1) RETURNING n", "attributes": arguments((4, 1))}],
+                    {"to": "run", "content": "INSERT INTO t VALUES (?), (1) RETURNING n",
+                     "attributes": arguments((4, 1))}],
                    {"put.failure": [{}], "run.failure": [{}]})
 
     def test_a_faulty_statement_is_no_outage_whatever_its_class(self):
@@ -202,6 +208,9 @@ class TransactionIds(PostgreSQLTest):
         database.sql_as_owner("SELECT txid_current();" * 50 + "DROP TABLE IF EXISTS hold; CREATE TABLE hold (); "
                               "GRANT SELECT ON hold TO PUBLIC")
 
+    def has_commit_table(self):
+        return bool(self.database.sql_as_owner("SELECT 1 FROM pg_tables WHERE tablename LIKE 'sluice%'"))
+
     def assert_written_once(self):
         log = self.run_once(INSERT)
         self.assertEqual(self.database.sql_as_owner("SELECT n FROM t"), [["1"]], log)
@@ -213,7 +222,7 @@ class TransactionIds(PostgreSQLTest):
         self.database.start()
         self.commit_others(self.database)
         self.assert_written_once()
-        self.assertEqual(self.database.sql_as_owner("SELECT count(*) FROM pg_tables WHERE schemaname = 'public'"), [["2"]])
+        self.assertFalse(self.has_commit_table())
 
     def test_nor_if_the_user_may_have_only_one_connection(self):
         self.as_owner_for_now("ALTER USER sluice CONNECTION LIMIT 1; ALTER SYSTEM SET wal_writer_delay = 20; "
@@ -251,7 +260,7 @@ class TransactionIds(PostgreSQLTest):
                               "GRANT EXECUTE ON FUNCTION pg_control_system TO PUBLIC")
         self.database.sql("DELETE FROM hold")
         self.assert_written_once()
-        self.assertEqual(self.database.sql("SELECT count(*) FROM pg_tables WHERE schemaname = 'public'"), [["3"]])
+        self.assertTrue(self.has_commit_table())
 
     def test_a_commit_waits_for_the_disk_even_if_the_session_says_otherwise(self):
         self.database.sql("CREATE TABLE seen (setting TEXT); CREATE OR REPLACE FUNCTION pause() RETURNS trigger "

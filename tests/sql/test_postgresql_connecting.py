@@ -51,8 +51,7 @@ class Urls(PostgreSQLTest):
     def test_validate_refuses_what_cannot_be_done_and_warns_of_what_is_unknown(self):
         for parameter in ("socketFactory=com.example.Tunnel", "sslfactory=com.example.Trust", "sslmode=verify",
                           "connectTimeout=soon", "service=shop"):
-            self.assertIn(parameter.split("=")[0], self.validate("?" + parameter, None))
-            self.assertNotEqual(self.sluice("validate", "flow.json", status=2), "")
+            self.assertIn(parameter.split("=")[0], self.validate("?" + parameter, 2))
         self.assertIn("sslmod", self.validate("?sslmod=require", None))
 
     def test_the_environment_changes_nothing(self):
@@ -128,10 +127,12 @@ class Tls(PostgreSQLTest):
             self.assertIn("certificate verify failed", self.outage("?ssl=true"))
 
     def test_an_unknown_authority_is_refused(self):
-        self.assertIn("certificate verify failed", self.outage(f"?sslmode=require&sslrootcert={self.keys}/stranger.crt"))
+        reason = self.outage(f"?sslmode=require&sslrootcert={self.keys}/stranger.crt")
+        self.assertIn("certificate verify failed", reason)
 
     def test_the_host_name_is_checked_unless_the_url_says_otherwise(self):
-        self.assertIn("does not match host name", self.outage(self.by_name(f"?ssl=true&sslrootcert={self.keys}/ca.crt")))
+        reason = self.outage(self.by_name(f"?ssl=true&sslrootcert={self.keys}/ca.crt"))
+        self.assertIn("does not match host name", reason)
         self.assert_encrypted(self.by_name(f"?sslmode=verify-ca&sslrootcert={self.keys}/ca.crt"))
 
     def test_factories(self):

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <sluice/flows/modules/sql/client/insert_statement.hpp>
 #include <sluice/flows/modules/sql/postgresql/row_writers.hpp>
 #include <sluice/flows/modules/sql/postgresql/statement.hpp>
 #include <sluice/flows/modules/sql/postgresql/types.hpp>
@@ -209,10 +210,8 @@ class InsertWriter final : public RowWriter {
 
   RowWriter& pipeline_writer() {
     if (!pipeline_writer_) {
-      const std::vector<char> marks(names_.size(), '?');
-      const std::string sql = names_.empty() ? fmt::format("INSERT INTO {} DEFAULT VALUES", table_)
-                                             : fmt::format("INSERT INTO {} ({}) VALUES ({})", table_,
-                                                           fmt::join(names_, ", "), fmt::join(marks, ", "));
+      const std::string sql =
+          names_.empty() ? fmt::format("INSERT INTO {} DEFAULT VALUES", table_) : insert_statement(table_, names_);
       pipeline_writer_ = make_pipeline_writer(session_, limits_, sql, columns_);
     }
     return *pipeline_writer_;

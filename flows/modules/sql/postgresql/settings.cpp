@@ -1,10 +1,9 @@
-#include <algorithm>
-#include <array>
 #include <memory>
 #include <utility>
 
 #include <libpq-fe.h>
 
+#include <sluice/flows/modules/sql/client/url_parameters.hpp>
 #include <sluice/flows/modules/sql/postgresql/settings.hpp>
 #include <sluice/flows/sdk/text.hpp>
 
@@ -14,81 +13,40 @@ namespace {
 constexpr std::uint16_t default_port = 5432;
 
 /// These tune the Java driver, or ask for what is always done here.
-// clang-format off
-constexpr auto without_effect = std::to_array<std::string_view>({
-    "adaptiveFetch", "adaptiveFetchMaximum", "adaptiveFetchMinimum", "allowEncodingChanges", "assumeMinServerVersion",
-    "autosave", "binaryTransfer", "binaryTransferDisable", "binaryTransferEnable", "cancelSignalTimeout", "charSet",
-    "classLoaderStrategy", "cleanupSavepoints", "compatible", "connectExecutor", "connectExecutorArg",
-    "databaseMetadataCacheFields", "databaseMetadataCacheFieldsMiB", "defaultRowFetchSize", "disableColumnSanitiser",
-    "escapeSyntaxCallMode", "flushCacheOnDdl", "groupStartupParameters", "gsslib", "gssResponseTimeout",
-    "gssUseDefaultCreds", "hostRecheckSeconds", "jaasApplicationName", "jaasLogin", "loggerFile", "loggerLevel",
-    "logLevel", "logUnclosedConnections", "maxResultBuffer", "maxSendBufferSize", "pemKeyAlgorithm", "preferQueryMode",
-    "preparedStatementCacheQueries", "preparedStatementCacheSizeMiB", "prepareThreshold", "protocolVersion",
-    "quoteReturningIdentifiers", "receiveBufferSize", "reWriteBatchedInserts", "reWriteBatchedInsertsSize",
-    "scramMaxIterations", "sendBufferSize", "socketFactoryArg", "sslfactoryarg", "sslResponseTimeout",
-    "sspiServiceClass", "tcpKeepAlive", "tcpNoDelay", "unknownLength", "useSpnego", "xmlFactoryFactory"});
-// clang-format on
+constexpr std::string_view without_effect =
+    "adaptiveFetch adaptiveFetchMaximum adaptiveFetchMinimum allowEncodingChanges assumeMinServerVersion autosave "
+    "binaryTransfer binaryTransferDisable binaryTransferEnable cancelSignalTimeout charSet classLoaderStrategy "
+    "cleanupSavepoints compatible connectExecutor connectExecutorArg databaseMetadataCacheFields "
+    "databaseMetadataCacheFieldsMiB defaultRowFetchSize disableColumnSanitiser escapeSyntaxCallMode flushCacheOnDdl "
+    "groupStartupParameters gsslib gssResponseTimeout gssUseDefaultCreds hostRecheckSeconds jaasApplicationName "
+    "jaasLogin loggerFile loggerLevel logLevel logUnclosedConnections maxResultBuffer maxSendBufferSize "
+    "pemKeyAlgorithm preferQueryMode preparedStatementCacheQueries preparedStatementCacheSizeMiB prepareThreshold "
+    "protocolVersion quoteReturningIdentifiers receiveBufferSize reWriteBatchedInserts reWriteBatchedInsertsSize "
+    "scramMaxIterations sendBufferSize socketFactoryArg sslfactoryarg sslResponseTimeout sspiServiceClass "
+    "tcpKeepAlive tcpNoDelay unknownLength useSpnego xmlFactoryFactory";
 
-constexpr auto unsupported = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"authenticationPluginClassName", "it names a Java class; set the pool's Password"},
-    {"socketFactory", "it names a Java class; connect directly, or through a local proxy"},
-    {"sslhostnameverifier", "it names a Java class; use sslmode=verify-full or verify-ca"},
-    {"sslpasswordcallback", "it names a Java class; set sslpassword"},
-    {"localSocketAddress", "libpq cannot choose its own address; remove it"},
-    {"replication", "a replication connection cannot run these statements; remove it"},
-    {"service", "service files are not read; put the host, port and database into the URL"},
-    {"host", "put the host after the //"},
-    {"PGHOST", "put the host after the //"},
-    {"port", "put the port after the host"},
-    {"PGPORT", "put the port after the host"},
-});
+void refuse_unsupported(UrlParameters& parameters) {
+  parameters.refuse("authenticationPluginClassName", "it names a Java class; set the pool's Password");
+  parameters.refuse("socketFactory", "it names a Java class; connect directly, or through a local proxy");
+  parameters.refuse("sslhostnameverifier", "it names a Java class; use sslmode=verify-full or verify-ca");
+  parameters.refuse("sslpasswordcallback", "it names a Java class; set sslpassword");
+  parameters.refuse("localSocketAddress", "libpq cannot choose its own address; remove it");
+  parameters.refuse("replication", "a replication connection cannot run these statements; remove it");
+  parameters.refuse("service host port PGHOST PGPORT", "write jdbc:postgresql://HOST:PORT/DATABASE");
+}
 
-/// Remembers which parameters were asked for.
-class Parameters {
- public:
-  explicit Parameters(const JdbcUrl& url) : url_(url) {}
-
-  std::optional<std::string> find(std::string_view name) {
-    known_.push_back(name);
-    const std::optional<std::string_view> value = url_.find(name);
-    return value ? std::optional<std::string>(*value) : std::nullopt;
+/// The first of `words` is the default.
+std::string_view take_word(UrlParameters& parameters, std::string_view name, const Names& words) {
+  const std::string given = parameters.take(name).value_or(std::string(words.front()));
+  for (const std::string_view word : words) {
+    if (equals_ignoring_case(given, word)) return word;
   }
+  throw Error("the URL's parameter {} cannot be {}; {}", name, quote(given), suggest(given, words));
+}
 
-  /// One of `choices`, in their spelling. The first is the default.
-  std::string_view choice(std::string_view name, const Names& choices) {
-    const std::optional<std::string> value = find(name);
-    if (!value) return choices.front();
-    for (const std::string_view one : choices) {
-      if (equals_ignoring_case(*value, one)) return one;
-    }
-    throw Error("the parameter {} cannot be {}; {}", name, quote(*value), suggest(*value, choices));
-  }
-
-  bool flag(std::string_view name) { return choice(name, {"false", "true"}) == "true"; }
-
-  Duration seconds(std::string_view name) {
-    const std::string text = find(name).value_or("0");
-    try {
-      return parse_duration(text + " sec");
-    } catch (const Error&) {
-      throw Error("the parameter {} must be a number of seconds, and not {}", name, quote(text));
-    }
-  }
-
-  void warn_of_the_rest(std::vector<std::string>& warnings) {
-    known_.insert(known_.end(), without_effect.begin(), without_effect.end());
-    for (const auto& parameter : url_.parameters) {
-      const auto is_same = [&](std::string_view known) { return equals_ignoring_case(known, parameter.first); };
-      if (std::ranges::none_of(known_, is_same)) {
-        warnings.push_back(fmt::format("PostgreSQL has no parameter {}, so it has no effect", quote(parameter.first)));
-      }
-    }
-  }
-
- private:
-  const JdbcUrl& url_;
-  Names known_;
-};
+Duration take_seconds(UrlParameters& parameters, std::string_view name) {
+  return std::chrono::seconds(parameters.take_number(name).value_or(0));
+}
 
 /// Every option of this libpq, with its built-in default if it has one.
 std::map<std::string, std::optional<std::string>, std::less<>> library_options() {
@@ -130,17 +88,17 @@ void complete(Options& options) {
   }
 }
 
-void parse_tls(Parameters& parameters, Settings& settings, std::vector<std::string>& warnings) {
+void parse_tls(UrlParameters& parameters, Settings& settings, std::vector<std::string>& warnings) {
   using enum TlsPaths::Trust;
-  const bool asks_for_tls = parameters.choice("ssl", {"false", "true", ""}) != "false";
-  std::string_view mode =
-      parameters.choice("sslmode", {asks_for_tls ? "verify-full" : "prefer", "disable", "allow",
-                                    asks_for_tls ? "prefer" : "verify-full", "require", "verify-ca"});
-  TlsPaths paths{.authorities = parameters.find("sslrootcert").value_or(""),
-                 .certificate = parameters.find("sslcert"),
-                 .key = parameters.find("sslkey"),
-                 .key_password = parameters.find("sslpassword").value_or("")};
-  const std::string factory = parameters.find("sslfactory").value_or("org.postgresql.ssl.LibPQFactory");
+  const bool asks_for_tls = parameters.take_flag("ssl").value_or(false);
+  std::string_view mode = take_word(parameters, "sslmode",
+                                    {asks_for_tls ? "verify-full" : "prefer", "disable", "allow",
+                                     asks_for_tls ? "prefer" : "verify-full", "require", "verify-ca"});
+  TlsPaths paths{.authorities = parameters.take("sslrootcert").value_or(""),
+                 .certificate = parameters.take("sslcert"),
+                 .key = parameters.take("sslkey"),
+                 .key_password = parameters.take("sslpassword").value_or("")};
+  const std::string factory = parameters.take("sslfactory").value_or("org.postgresql.ssl.LibPQFactory");
 
   if (mode == "disable") {
     settings.options["sslmode"] = mode;
@@ -175,10 +133,10 @@ std::string server_option(std::string_view name, std::string_view value) {
   return option;
 }
 
-std::vector<std::string> parse_roles(Parameters& parameters) {
-  const std::string_view type = parameters.choice(
-      "targetServerType",
-      {"any", "primary", "master", "secondary", "slave", "preferPrimary", "preferSecondary", "preferSlave"});
+std::vector<std::string> parse_roles(UrlParameters& parameters) {
+  const std::string_view type =
+      take_word(parameters, "targetServerType",
+                {"any", "primary", "master", "secondary", "slave", "preferPrimary", "preferSecondary", "preferSlave"});
   if (type == "any") return {"any"};
   const bool wants_primary = type == "primary" || type == "master" || type == "preferPrimary";
   std::vector<std::string> roles{wants_primary ? "read-write" : "read-only"};
@@ -189,10 +147,9 @@ std::vector<std::string> parse_roles(Parameters& parameters) {
 }  // namespace
 
 Settings Settings::parse(const DriverSettings& given, std::vector<std::string>& warnings) {
-  Parameters parameters(given.url);
-  for (const auto& [name, advice] : unsupported) {
-    if (!parameters.find(name).value_or("").empty()) throw Error("the parameter {} is not supported: {}", name, advice);
-  }
+  UrlParameters parameters(given.url.parameters);
+  refuse_unsupported(parameters);
+  parameters.take(without_effect);
 
   Settings settings;
   settings.hosts = given.url.hosts;
@@ -201,43 +158,43 @@ Settings Settings::parse(const DriverSettings& given, std::vector<std::string>& 
     if (host.name.empty()) host.name = "localhost";
     if (!host.port) host.port = default_port;
   }
-  settings.shuffles_hosts = parameters.flag("loadBalanceHosts");
+  settings.shuffles_hosts = parameters.take_flag("loadBalanceHosts").value_or(false);
   settings.wanted_roles = parse_roles(parameters);
 
   // As in pgjdbc, the URL's own user and password come before those that are given beside it.
   Options& options = settings.options;
-  options["user"] = parameters.find("user").value_or(given.user);
-  options["password"] = parameters.find("password").value_or(given.password);
-  options["dbname"] = parameters.find("dbname").value_or(parameters.find("PGDBNAME").value_or(given.url.database));
-  options["application_name"] = parameters.find("ApplicationName").value_or("Sluice");
-  options["channel_binding"] = parameters.choice("channelBinding", {"prefer", "disable", "require"});
-  options["sslnegotiation"] = parameters.choice("sslNegotiation", {"postgres", "direct"});
-  options["require_auth"] = parameters.find("requireAuth").value_or("");
-  options["krbsrvname"] = parameters.find("kerberosServerName").value_or("postgres");
-  const std::string_view gss = parameters.choice("gssEncMode", {"allow", "disable", "prefer", "require"});
+  options["user"] = parameters.take("user").value_or(given.user);
+  options["password"] = parameters.take("password").value_or(given.password);
+  options["dbname"] = parameters.take("dbname PGDBNAME").value_or(given.url.database);
+  options["application_name"] = parameters.take("ApplicationName").value_or("Sluice");
+  options["channel_binding"] = take_word(parameters, "channelBinding", {"prefer", "disable", "require"});
+  options["sslnegotiation"] = take_word(parameters, "sslNegotiation", {"postgres", "direct"});
+  options["require_auth"] = parameters.take("requireAuth").value_or("");
+  options["krbsrvname"] = parameters.take("kerberosServerName").value_or("postgres");
+  const std::string_view gss = take_word(parameters, "gssEncMode", {"allow", "disable", "prefer", "require"});
   options["gssencmode"] = gss == "allow" ? "disable" : gss;
   parse_tls(parameters, settings, warnings);
 
   std::string& server_options = options["options"];
-  server_options = parameters.find("options").value_or("");
-  if (const auto schema = parameters.find("currentSchema")) server_options += server_option("search_path", *schema);
-  const std::string_view read_only_mode = parameters.choice("readOnlyMode", {"transaction", "always", "ignore"});
-  settings.begins_read_only = parameters.flag("readOnly") && read_only_mode != "ignore";
+  server_options = parameters.take("options").value_or("");
+  if (const auto schema = parameters.take("currentSchema")) server_options += server_option("search_path", *schema);
+  const std::string_view read_only_mode = take_word(parameters, "readOnlyMode", {"transaction", "always", "ignore"});
+  settings.begins_read_only = parameters.take_flag("readOnly").value_or(false) && read_only_mode != "ignore";
   if (settings.begins_read_only && read_only_mode == "always") {
     server_options += server_option("default_transaction_read_only", "on");
   }
   complete(options);
 
-  if (const Duration timeout = parameters.seconds("connectTimeout"); timeout > Duration::zero()) {
+  if (const Duration timeout = take_seconds(parameters, "connectTimeout"); timeout > Duration::zero()) {
     settings.connect_timeout = timeout;
   }
-  settings.login_timeout = parameters.seconds("loginTimeout");
-  settings.socket_timeout = parameters.seconds("socketTimeout");
-  settings.query_timeout = parameters.seconds("queryTimeout");
-  settings.sends_strings_untyped = parameters.choice("stringtype", {"varchar", "unspecified"}) == "unspecified";
-  settings.hides_unprivileged_tables = parameters.flag("hideUnprivilegedObjects");
-  settings.shows_error_detail = parameters.choice("logServerErrorDetail", {"true", "false"}) == "true";
-  parameters.warn_of_the_rest(warnings);
+  settings.login_timeout = take_seconds(parameters, "loginTimeout");
+  settings.socket_timeout = take_seconds(parameters, "socketTimeout");
+  settings.query_timeout = take_seconds(parameters, "queryTimeout");
+  settings.sends_strings_untyped = take_word(parameters, "stringtype", {"varchar", "unspecified"}) == "unspecified";
+  settings.hides_unprivileged_tables = parameters.take_flag("hideUnprivilegedObjects").value_or(false);
+  settings.shows_error_detail = parameters.take_flag("logServerErrorDetail").value_or(true);
+  parameters.warn_of_rest(warnings);
   return settings;
 }
 
