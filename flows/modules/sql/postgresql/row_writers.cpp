@@ -184,8 +184,8 @@ class InsertWriter final : public RowWriter {
   /// COPY ignores rules and GENERATED ALWAYS, refuses most views and row-level security, and cannot cast to `money`.
   bool can_copy() {
     if (names_.empty() || !session_.is_postgresql() || std::ranges::any_of(columns_, is_money)) return false;
-    std::vector<Value> names;
-    for (const std::string& name : names_) names.push_back(Value::string(name));
+    std::vector<Value> names(names_.size());
+    std::ranges::transform(names_, names.begin(), Value::string);
     std::string buffer;
     const std::string name_array(to_server_text(Value::array(names), {.type = SqlType::array}, buffer));
     session_.start_call(limits_);

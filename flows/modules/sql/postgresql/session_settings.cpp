@@ -17,6 +17,10 @@ namespace {
 constexpr const char* required_settings =
     "SET client_encoding = 'UTF8'; SET DateStyle = 'ISO'; SET standard_conforming_strings = on";
 
+constexpr const char* durable_commits =
+    "SELECT 'durable', pg_catalog.set_config('synchronous_commit', 'on', false) "
+    "WHERE pg_catalog.current_setting('synchronous_commit') = 'off'";
+
 std::optional<std::string_view> reported(const PGconn* connection, const char* name) {
   const char* const value = PQparameterStatus(connection, name);
   return value != nullptr ? std::optional<std::string_view>(value) : std::nullopt;
@@ -53,9 +57,7 @@ void Session::set_up() {
   const std::vector<std::string> statements{
       required_settings, "SET extra_float_digits = 3", "SET bytea_output = 'hex'",
       // So that the server frees the locks of a connection that was cut.
-      "SET tcp_keepalives_idle = 60; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 6",
-      "SELECT 'durable', pg_catalog.set_config('synchronous_commit', 'on', false) "
-      "WHERE pg_catalog.current_setting('synchronous_commit') = 'off'",
+      "SET tcp_keepalives_idle = 60; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 6", durable_commits,
       "SELECT 'money', pg_catalog.scale('0'::money::numeric)",
       fmt::format("SET TimeZone = '{}'; SELECT 'offset', extract(timezone FROM pg_catalog.to_timestamp({}))::integer",
                   zone_name, now.seconds)};

@@ -6,7 +6,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 /// After a failure, it is not tried again for this many times as long as the failure took.
-constexpr int pause_factor = 10;
+constexpr int pause_factor = 3;
 
 }  // namespace
 

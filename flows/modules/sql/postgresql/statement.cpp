@@ -82,12 +82,12 @@ Statements::Statements(std::string_view sql, std::vector<Column> columns, const 
     outline = {};
   };
   const std::vector<SqlToken> tokens = tokenize_sql(sql, Product::postgresql);
-  const char* copied = sql.data();
+  std::string_view::iterator copied = sql.begin();
   for (std::size_t at = 0; at < tokens.size(); ++at) {
     const SqlToken& token = tokens[at];
-    statement.sql.append(copied, token.text.data());
+    statement.sql.append(copied, token.text.begin());
     if (token.is_sign("?")) ++at;  // the first of `??`
-    copied = tokens[at].text.data() + tokens[at].text.size();
+    copied = tokens[at].text.end();
     if (token.kind == Kind::semicolon && outline.can_end()) {
       end_statement();
       continue;

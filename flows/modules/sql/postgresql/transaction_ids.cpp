@@ -82,7 +82,7 @@ std::optional<Transaction> secure_by_later_commit(Session& session, SideConnecti
     if (!rows) break;
     const Transaction later(rows->at(0));
     // That ours is still open afterwards shows that the server has not crashed in between.
-    const Transaction ours(query_and_undo(session, Transaction::query(session)).at(0));
+    Transaction ours(query_and_undo(session, Transaction::query(session)).at(0));
     if (!ours.is_on_server_of(later)) break;
     if (ours.xid < later.xid) return ours;
   }
