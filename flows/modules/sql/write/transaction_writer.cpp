@@ -240,7 +240,8 @@ std::string TransactionWriter::prepare(Step& step) {
 std::string TransactionWriter::make_receipt(Step& step) {
   std::string id;
   if (proof_ == Proof::transaction_id) {
-    id = connection_->transaction_id().value();
+    id = connection_->transaction_id().value_or("");
+    if (id.empty()) throw Error("the server no longer gives its id");
   } else {
     id = step.environment().random_uuid().text();
     CommitTable(*connection_, sink_.commit_table_, task_id_).mark(id);
