@@ -126,11 +126,9 @@ ON_POSTGRESQL = on_any_server("PostgreSQL") + [
          ["1|2024-03-01 10:00:00.123456|2024-03-01 10:00:00.000001|14:30:00.25",
           "2|2024-03-01 12:00:00.123|2024-03-01 12:00:00|NULL"],
          query="SELECT id, zoned AT TIME ZONE 'UTC', local, clock FROM @ ORDER BY 1", in_nifi="the flowfile fails"),
-    Case("nested records, arrays and uuids", "id UUID, body JSONB, sizes INTEGER[], tags TEXT[]",
-         ['{"id":"0e37df36-f698-11e6-8dd4-cb9ced3df976","body":{"a":[1,{"b":null}],"c":1.10},"sizes":[1,null,"3"],'
-          '"tags":["a,b","","NULL"]}'],
-         ['0e37df36-f698-11e6-8dd4-cb9ced3df976|{"a": [1, {"b": null}], "c": 1.10}|{1,NULL,3}|{"a,b","","NULL"}'],
-         in_nifi="the flowfile fails"),
+    Case("a nested record and a uuid", "id UUID, body JSONB",
+         ['{"id":"0e37df36-f698-11e6-8dd4-cb9ced3df976","body":{"a":[1,{"b":null}],"c":1.10}}'],
+         ['0e37df36-f698-11e6-8dd4-cb9ced3df976|{"a": [1, {"b": null}], "c": 1.10}'], in_nifi="the flowfile fails"),
     Case("bytes in Base64", "id INTEGER, body BYTEA", ['{"id":1,"body":"AP9c"}'], ["1|\\x00ff5c"],
          {"Binary String Format": "Base64"}, refused=['{"id":2,"body":"*"}']),
     Case("a serial key, and a table named with its schema", "id SERIAL PRIMARY KEY, name TEXT", ["name\nAna\nBo\n"],
@@ -147,6 +145,10 @@ ON_POSTGRESQL = on_any_server("PostgreSQL") + [
          query="SELECT column_name, data_type FROM information_schema.columns WHERE table_name = '@' "
                "ORDER BY ordinal_position"),
 ]
+
+# ODBC has no arrays.
+ARRAYS = Case("arrays", "sizes INTEGER[], tags TEXT[]", ['{"sizes":[1,null,"3"],"tags":["a,b","","NULL"]}'],
+              ['{1,NULL,3}|{"a,b","","NULL"}'], in_nifi="the flowfile fails")
 
 ON_MARIADB = on_any_server("MySQL") + [
     Case("timestamps with offsets and microseconds", "id INTEGER, moment DATETIME(6), clock TIME(3)",

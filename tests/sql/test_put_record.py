@@ -135,7 +135,7 @@ class CutConnections(Loading):
 
 
 class WritesOnPostgreSQL(Writes, CommitTable, CutConnections, OnPostgreSQL):
-    cases = put_record_cases.ON_POSTGRESQL
+    cases = [*put_record_cases.ON_POSTGRESQL, put_record_cases.ARRAYS]
 
     def test_small_flowfiles_share_a_statement_and_need_no_commit_table(self):
         self.table("items", "id INTEGER, name TEXT")
