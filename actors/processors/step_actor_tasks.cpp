@@ -149,6 +149,9 @@ void StepActor::end_run(Finished& finished) {
       transaction.progress, [](const transactions::InputProgress& progress) { return !progress.taken.empty(); });
   if (has_taken || !finished.result.outage.empty()) end_run_once();
   if (has_taken) record_scheduled_run(transaction, true);
+  // Asking about an earlier batch does not use up a turn.
+  if (has_schedule() && finished.result.is_inconclusive && !finished.result.awaits_sync && !has_taken)
+    delay_next_run({});
   store_checkpoint();
   note_result(finished);
   sharing_.note_run(finished.result.cost);

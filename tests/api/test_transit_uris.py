@@ -51,3 +51,18 @@ class TransitUris(FlowTest):
         eventually(lambda: self.details("SEND"))
         self.assertEqual(self.details("RECEIVE"), [("handle", handle), ("listen", listen)])
         self.assertEqual(self.details("SEND"), [("answer", handle)])
+
+    def test_a_call_without_its_credentials(self):
+        self.start({"processors": {"listen": processor("ListenHTTP", {"Listening Port": 0}, "success")}})
+        url = self.url_of("listen") + "/contentListener"
+        (self.root / "caller.json").write_text(json.dumps({
+            "processors": {
+                "make": processor("GenerateFlowFile", {"Custom Text": "text"}),
+                "call": processor("InvokeHTTP", {"HTTP Method": "POST",
+                                                 "HTTP URL": url.replace("//", "//ann:hunter2@") + "?token=hunter3"},
+                                  "Original", "Response")},
+            "connections": [{"from": "make", "on": "success", "to": "call"}]}))
+        self.sluice("run", "caller.json", "--once", "--data", "caller-data")
+        (event,) = json.loads(self.sluice("provenance", "--kind", "SEND", "--json", "--data", "caller-data"))["events"]
+        self.assertTrue(event["details"].startswith(url), event["details"])
+        self.assertNotIn("hunter", event["details"])

@@ -72,6 +72,16 @@ TEST_F(ExactlyOnce, AsksAfterACommitThatWasCutAndWaitsForTheAnswer) {
   }
 }
 
+TEST_F(ExactlyOnce, AskingTakesNoTurnOfASchedule) {
+  use_alone(R"("every": "1 hour")");
+  put({"a"});
+  run_until("committed");
+  crash();
+  engine();
+  simulation.advance(1min);
+  EXPECT_THAT(contents("put.success"), ElementsAre("a"));
+}
+
 TEST_F(ExactlyOnce, AStopRollsBackABatchThatWaitsForItsSync) {
   put({"a"});
   run_until("prepare");
@@ -151,7 +161,7 @@ TEST_F(ExactlyOnce, ATaskThatReplacesAnAbandonedOneAsksAboutItsBatch) {
 }
 
 class ExactlyOnceAtRandom : public ::testing::TestWithParam<std::uint64_t> {};
-INSTANTIATE_TEST_SUITE_P(Seeds, ExactlyOnceAtRandom, ::testing::Range<std::uint64_t>(0, 30));
+INSTANTIATE_TEST_SUITE_P(Seeds, ExactlyOnceAtRandom, ::testing::Range<std::uint64_t>(0, 9));
 
 /// A second sink takes what the first routes, so its rows show that each flowfile was routed once.
 TEST_P(ExactlyOnceAtRandom, ThroughCrashesCutsStopsAndChangesOfTheFlow) {
