@@ -21,9 +21,10 @@ void append_value(const Value& value, std::string& out) {
   for (const Value& element : value.elements()) append_value(element, out);
 }
 
-/// The primary key, if the result has all of it. Otherwise all columns but computed times such as `now()`, which would
+/// The primary key, if the result has all of it. Otherwise all columns but those that may hold `now()`, which would
 /// make a row look new each time.
-std::vector<std::size_t> identity_of(std::span<const Column> columns, std::span<const std::string> primary_key) {
+std::vector<std::size_t> identity_of(std::span<const Column> columns, const TableQuery& query) {
+  const std::vector<std::string>& primary_key = query.primary_key();
   std::vector<std::size_t> identity;
   for (const std::string& name : primary_key) {
     const auto found = std::ranges::find(columns, name, &Column::name);
@@ -32,11 +33,9 @@ std::vector<std::size_t> identity_of(std::span<const Column> columns, std::span<
   if (!identity.empty() && identity.size() == primary_key.size()) return identity;
 
   identity.clear();
-  const bool knows_tables = std::ranges::any_of(columns, [](const Column& column) { return !column.table.empty(); });
   for (std::size_t index = 0; index < columns.size(); ++index) {
-    const Column& column = columns[index];
-    const bool is_computed_time = column.table.empty() && (is_timestamp(column.type) || column.type == SqlType::date);
-    if (!knows_tables || !is_computed_time) identity.push_back(index);
+    const bool is_time = is_timestamp(columns[index].type) || columns[index].type == SqlType::date;
+    if (!is_time || !query.reads_clock()) identity.push_back(index);
   }
   return identity;
 }
@@ -47,7 +46,7 @@ NewRowFilter::NewRowFilter(const TableQuery& query, const ReadPosition& position
                            std::span<const Column> columns, const Table& state)
     : query_(query),
       maximum_(std::move(maximum)),
-      identity_(identity_of(columns, query.primary_key())),
+      identity_(identity_of(columns, query)),
       sent_(position.load_ties(state)),
       value_(position.value),
       tie_count_(position.tie_count()) {}

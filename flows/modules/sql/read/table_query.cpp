@@ -2,6 +2,7 @@
 
 #include <sluice/flows/modules/sql/client/sql_scanner.hpp>
 #include <sluice/flows/modules/sql/read/table_query.hpp>
+#include <sluice/flows/modules/sql/statement/sql_tokens.hpp>
 #include <sluice/flows/modules/sql/statement/table_reference.hpp>
 #include <sluice/flows/sdk/text.hpp>
 
@@ -21,6 +22,14 @@ std::string embedded(std::string_view sql, Product product) {
   return text;
 }
 
+bool asks_for_time(std::string_view sql, Product product) {
+  return std::ranges::any_of(tokenize_sql(sql, product), [](const SqlToken& token) {
+    return token.is({"now", "current_timestamp", "current_date", "localtimestamp", "clock_timestamp",
+                     "statement_timestamp", "transaction_timestamp", "curdate", "utc_timestamp", "sysdate",
+                     "systimestamp", "getdate", "getutcdate", "sysdatetime", "sysutcdatetime"});
+  });
+}
+
 std::string then(RowPlace place) { return fmt::format(" THEN {}", static_cast<char>(place)); }
 
 }  // namespace
@@ -29,7 +38,9 @@ TableQuery::TableQuery(const TableSelection& selection, Connection& connection)
     : product_(connection.product()),
       source_(selection.table),
       columns_(embedded(selection.columns, product_)),
-      condition_(embedded(selection.condition, product_)) {
+      condition_(embedded(selection.condition, product_)),
+      reads_clock_(
+          asks_for_time(selection.custom_query.empty() ? selection.columns : selection.custom_query, product_)) {
   const bool is_custom = !selection.custom_query.empty();
   if (is_custom) source_ = fmt::format("({}) {}", embedded(selection.custom_query, product_), selection.table);
   // Oracle takes no other column after a bare `*`.

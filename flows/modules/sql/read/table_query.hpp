@@ -41,6 +41,8 @@ class TableQuery {
   const std::vector<std::string>& primary_key() const { return primary_key_; }
   /// Whether no two rows can share a value.
   bool is_unique() const { return is_unique_; }
+  /// Whether the flow's SQL asks for the present time, which may then be in a column.
+  bool reads_clock() const { return reads_clock_; }
 
   void all_rows(BoundStatement& out) const;
 
@@ -70,6 +72,7 @@ class TableQuery {
   std::vector<MaxValueColumn> max_value_columns_;
   std::vector<std::string> primary_key_;
   bool is_unique_ = false;
+  bool reads_clock_;
   bool may_be_null_ = true;
 };
 
