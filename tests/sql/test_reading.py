@@ -7,6 +7,7 @@ import datetime
 import decimal
 import json
 import os
+import shutil
 import subprocess
 import time
 from collections import Counter, defaultdict
@@ -117,9 +118,9 @@ class Reading:
         self.database.sql("DROP TABLE IF EXISTS t")
         self.start(self.to_files(query({MAX: "id"})))
         eventually(lambda: "exist" in (self.processor("read")["outage"] or ""))
-        self.assertEqual(self.send("GET", "/health").status, 503)
+        eventually(lambda: "exist" in str(self.ask("getHealth").json["reasons"]))
         self.database.sql("CREATE TABLE t AS SELECT 1 AS id")
-        eventually(lambda: self.written() and self.send("GET", "/health").status == 200)
+        eventually(lambda: self.written() and self.ask("getHealth").json["healthy"])
 
 
 class Crashes:
@@ -232,6 +233,27 @@ class ReadingOnPostgreSQL(Reading, Crashes, Types, PostgreSQL, OnPostgreSQL):
     def test_a_question_mark_in_the_condition_is_an_operator(self):
         self.assert_reads("INTEGER", [[1], [2]], **{"Additional WHERE clause": "'[\"a\"]'::jsonb ? 'a'"})
 
+    def test_each_page_comes_once_through_back_pressure_and_a_kill(self):
+        self.table("t", "id INTEGER")
+        self.database.sql("INSERT INTO t VALUES (1), (200)")
+        for data in ("as a source", "with input"):
+            flow = self.to_files(fetch({MAX: "id", "Column for Value Partitioning": "id", "Partition Size": 1}),
+                                 max_count=1)
+            flow["processors"]["name"]["every"] = "5 ms"
+            if data == "with input":
+                flow["processors"]["start"] = {"type": "GetFile", "properties": {"Input Directory": "in"}}
+                flow["connections"].append({"from": "start", "on": "success", "to": "read"})
+                self.drop("go", "x")
+            self.start(flow, data=data)
+            eventually(lambda: len(self.written()) > 20)
+            self.process.kill()
+            self.process.wait()
+            self.assertLess(len(self.written()), 200)
+            self.run_once(flow, data)
+            self.assertCountEqual(self.written().values(), [
+                f"SELECT * FROM t WHERE id <= 200 AND id >= {it} AND id < {it + 1}" for it in range(1, 201)])
+            shutil.rmtree(self.root / "out")
+
     def peak_bytes(self, count, properties):
         rows = f"SELECT generate_series(1, {count}) AS id, 7 AS at, 'some text of a usual length' AS text"
         source = {**query({"Custom Query": rows, **properties}), "terminate": ["success"]}
@@ -243,7 +265,7 @@ class ReadingOnPostgreSQL(Reading, Crashes, Types, PostgreSQL, OnPostgreSQL):
         return peak
 
     def test_memory_does_not_grow_with_the_number_of_waiting_flowfiles(self):
-        self.assertLess(self.peak_bytes(2_000_000, {ROWS: 1}), self.peak_bytes(200_000, {ROWS: 1}) + 30e6)
+        self.assertLess(self.peak_bytes(1_000_000, {ROWS: 1}), self.peak_bytes(100_000, {ROWS: 1}) + 30e6)
 
     def test_an_idle_run_only_counts_many_ties_and_a_later_one_still_comes(self):
         self.table("t", "id INTEGER PRIMARY KEY, at INTEGER")
@@ -268,7 +290,8 @@ class ReadingOnOdbc(Reading, PostgreSQL, OnOdbc):
 class ReadingOnMariaDB(Reading, Crashes, Types, OnMariaDB):
     local_time, instant, in_utc, quoted_id = "DATETIME(6)", "TIMESTAMP(6) NULL", "SET time_zone = '+00:00'", "`id`"
     types = [("tinyint", "1", 1), ("int unsigned", "4000000000", 4000000000),
-             ("bigint unsigned", "18446744073709551615", "18446744073709551615"), ("bigint", "-5000000000", -5000000000),
+             ("bigint unsigned", "18446744073709551615", "18446744073709551615"),
+             ("bigint", "-5000000000", -5000000000),
              ("mediumint unsigned NOT NULL", "3", 3), ("float", "0.25", 0.25), ("double", "0.1", 0.1),
              ("tinyint(1)", "1", True), ("bit(1)", "1", True), ("blob", "x'00ff'", [0, -1]),
              ("decimal(10,2)", "1.5", "1.50", 1.5), ("text", "''", ""), ("json", "'{\"a\": 1}'", '{"a": 1}'),

@@ -158,7 +158,7 @@ std::string MaxValueColumn::literal(const MaxValue& value, DatabaseType dialect,
   // Without quotes PostgreSQL would compare a `real` as a double, which it does not equal.
   const bool needs_quotes = product_ == Product::postgresql && type_ == SqlType::real;
   if (value.kind == Kind::number && !needs_quotes) return value.text;
-  const std::string quoted =
+  std::string quoted =
       quote_string(type_ == SqlType::timestamp_with_zone ? value.text : attribute_text(value), product_);
   if (!is_temporal() || (!is_oracle(dialect) && dialect != DatabaseType::phoenix)) return quoted;
   if (type_ == SqlType::time) return "time " + quoted;

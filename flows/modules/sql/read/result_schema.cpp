@@ -22,6 +22,11 @@ bool is_temporal(SqlType type) {
   return type == SqlType::date || type == SqlType::time || type == SqlType::time_with_zone || is_timestamp(type);
 }
 
+std::string& text_buffer() {
+  thread_local std::string buffer;
+  return buffer;
+}
+
 /// Whether it is like `2024-03-01 14:30:05`.
 bool is_whole_second(std::string_view text) { return text.size() == 19 && text[10] == ' ' && text[16] == ':'; }
 
@@ -36,6 +41,7 @@ std::string normalized(std::string_view name) {
 
 std::vector<std::string> field_names(std::span<const Column> columns, bool normalizes) {
   std::vector<std::string> names;
+  names.reserve(columns.size());
   for (const Column& column : columns) names.push_back(normalizes ? normalized(column.name) : column.name);
   std::set<std::string> taken(names.begin(), names.end());
   std::set<std::string> seen;
@@ -207,13 +213,12 @@ void ResultSchema::convert(std::span<const Value> row, records::Record& record) 
 }
 
 Value ResultSchema::convert(const Conversion& conversion, const Value& value, records::Arena& arena) {
-  thread_local std::string buffer;
   switch (value.kind()) {
     case Kind::number:
       if (conversion.is_to_text) return Value::string(value.text());
       // A reader that infers types would take `2` for an integer.
       if (is_floating(conversion.type) && value.text().find_first_of(".eE") == std::string_view::npos) {
-        return Value::number(arena.keep(buffer.assign(value.text()).append(".0")));
+        return Value::number(arena.keep(text_buffer().assign(value.text()).append(".0")));
       }
       return value;
     case Kind::string:
@@ -222,20 +227,20 @@ Value ResultSchema::convert(const Conversion& conversion, const Value& value, re
         return parsed.is_temporal() ? convert(conversion, parsed, arena) : value;
       }
       if (conversion.ends_with_fraction && conversion.has_temporal_text && is_whole_second(value.text())) {
-        return Value::string(arena.keep(buffer.assign(value.text()).append(".0")));
+        return Value::string(arena.keep(text_buffer().assign(value.text()).append(".0")));
       }
       return value;
     case Kind::date:
     case Kind::time:
-    case Kind::timestamp:
+    case Kind::timestamp: {
       // A writer that has no pattern counts in this unit, which must be the same for all rows.
       if (!conversion.has_temporal_text) return value.with_second_digits(3);
-      to_sql_text(
-          value,
-          value.kind() == Kind::timestamp && !is_timestamp(conversion.type) ? SqlType::timestamp : conversion.type,
-          buffer);
+      std::string& buffer = text_buffer();
+      const bool is_date_with_time = value.kind() == Kind::timestamp && !is_timestamp(conversion.type);
+      to_sql_text(value, is_date_with_time ? SqlType::timestamp : conversion.type, buffer);
       if (conversion.ends_with_fraction && is_whole_second(buffer)) buffer += ".0";
       return Value::string(arena.keep(buffer));
+    }
     case Kind::array: {
       const std::span<Value> elements = arena.make<Value>(value.elements().size());
       std::ranges::transform(value.elements(), elements.begin(),

@@ -116,7 +116,7 @@ std::optional<MaxValue> TableRead::find_maximum(Step& step) {
     if (!row[index].is_null()) other_maximums_[index - 1] = columns[index].value_of(row[index]);
   }
 
-  const MaxValue maximum = columns.front().value_of(row.front());
+  MaxValue maximum = columns.front().value_of(row.front());
   const bool may_have_nulls = position_->value.is_none() && !position_->is_closed;
   if (maximum.is_none() && !may_have_nulls) return std::nullopt;
   if (counts && maximum == position_->value && row.back().text() == DecimalText(cache_.rows_at_position).view()) {
