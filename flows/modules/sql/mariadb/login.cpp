@@ -39,22 +39,35 @@ std::size_t little_endian(std::string_view bytes) {
 }
 
 /// A greeting has the protocol's version, the server's as a C string, 13 bytes, and then the capabilities.
-void check_greeting(std::string_view greeting) {
+bool offers_tls(std::string_view greeting) {
   constexpr std::size_t error_header_bytes = 3;
   if (greeting.size() > error_header_bytes && greeting.front() == '\xff') {
-    throw LoginRefused("before TLS began, the server said: {}", printable(greeting.substr(error_header_bytes)));
+    throw LoginRefused("the server greets with an error: {}", printable(greeting.substr(error_header_bytes)));
   }
   const std::size_t version_end = greeting.find('\0');
   const bool is_whole =
       greeting.starts_with('\x0a') && version_end != std::string_view::npos && version_end + 16 <= greeting.size();
-  if (!is_whole || (little_endian(greeting.substr(version_end + 14, 2)) & CLIENT_SSL) == 0) {
-    throw LoginRefused("the URL asks for TLS, and the server does not offer it");
+  return is_whole && (little_endian(greeting.substr(version_end + 14, 2)) & CLIENT_SSL) != 0;
+}
+
+std::string peek_at_greeting(int socket, ServerWait& wait) {
+  constexpr std::size_t header_bytes = 4;
+  std::array<char, 1024> room{};
+  for (;;) {
+    wait.wait(socket, POLLIN);
+    const ssize_t count = recv(socket, room.data(), room.size(), MSG_PEEK | MSG_DONTWAIT);
+    if (count <= 0) throw ConnectionFailure("the server has closed the connection");
+    const std::string_view bytes(room.data(), static_cast<std::size_t>(count));
+    const std::size_t length = little_endian(bytes.substr(0, 3));
+    if (length > room.size() - header_bytes) throw ConnectionFailure("the server is neither MySQL nor MariaDB");
+    if (bytes.size() >= header_bytes + length) return std::string(bytes.substr(header_bytes, length));
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
 }
 
 }  // namespace
 
-Login::Login(MYSQL* handle, const Options& options) {
+Login::Login(MYSQL* handle, const Options& options) : handle_(handle), options_(options) {
   const unsigned protocol = MYSQL_PROTOCOL_TCP;  // or `localhost` would mean the default socket
   const unsigned reads_local_files = 0;
   const my_bool reconnects = 0;
@@ -78,38 +91,38 @@ Login::Login(MYSQL* handle, const Options& options) {
   } else if (!options.may_ask_for_public_key) {
     mysql_options(handle, MYSQL_SERVER_PUBLIC_KEY, as_file("\n").c_str());
   }
-  set_tls(handle, options);
+  set_tls(options.tls == TlsMode::preferred ? TlsMode::disabled : options.tls);
 }
 
-void Login::set_tls(MYSQL* handle, const Options& options) {
-  const bool verifies = options.tls >= TlsMode::verify_authority;
-  const bool skips_name = options.tls == TlsMode::verify_authority && can_skip_host_name;
-  const my_bool uses_tls = options.tls != TlsMode::disabled ? 1 : 0;
+void Login::set_tls(TlsMode mode) {
+  const bool verifies = mode >= TlsMode::verify_authority;
+  const bool skips_name = mode == TlsMode::verify_authority && can_skip_host_name;
+  const my_bool uses_tls = mode != TlsMode::disabled ? 1 : 0;
   const my_bool verifies_name = verifies && !skips_name ? 1 : 0;
-  mysql_options(handle, MYSQL_OPT_SSL_ENFORCE, &uses_tls);
-  mysql_options(handle, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &verifies_name);
-  if (options.tls == TlsMode::disabled) return;
+  mysql_options(handle_, MYSQL_OPT_SSL_ENFORCE, &uses_tls);
+  mysql_options(handle_, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &verifies_name);
+  if (mode == TlsMode::disabled) return;
 
-  mysql_options(handle, MARIADB_OPT_TLS_VERSION,
-                options.tls_versions.empty() ? "TLSv1.2,TLSv1.3" : options.tls_versions.c_str());
-  if (verifies && options.trust_store.location.empty()) {
-    trust_system_authorities(handle);
+  mysql_options(handle_, MARIADB_OPT_TLS_VERSION,
+                options_.tls_versions.empty() ? "TLSv1.2,TLSv1.3" : options_.tls_versions.c_str());
+  if (verifies && options_.trust_store.location.empty()) {
+    trust_system_authorities(handle_);
   } else if (verifies) {
-    const net::KeyFile store = read_store("the trust store", options.trust_store);
+    const net::KeyFile store = read_store("the trust store", options_.trust_store);
     const std::string authorities = is_pem(store.bytes) ? net::pem_authorities(store)
-                                                        : net::pkcs12_authorities(store, options.trust_store.password);
-    mysql_options(handle, MYSQL_OPT_SSL_CA, as_file(authorities).c_str());
+                                                        : net::pkcs12_authorities(store, options_.trust_store.password);
+    mysql_options(handle_, MYSQL_OPT_SSL_CA, as_file(authorities).c_str());
   }
-  if (!options.key_store.location.empty()) {
-    const net::KeyFile store = read_store("the key store", options.key_store);
+  if (!options_.key_store.location.empty()) {
+    const net::KeyFile store = read_store("the key store", options_.key_store);
     net::TlsSettings identity;
     if (is_pem(store.bytes)) {
-      net::load_pem_identity(identity, store, options.key_store.password, store);
+      net::load_pem_identity(identity, store, options_.key_store.password, store);
     } else {
-      net::load_pkcs12_identity(identity, store, options.key_store.password);
+      net::load_pkcs12_identity(identity, store, options_.key_store.password);
     }
-    mysql_options(handle, MYSQL_OPT_SSL_KEY, as_file(identity.key).c_str());
-    mysql_options(handle, MYSQL_OPT_SSL_CERT, as_file(identity.chain).c_str());
+    mysql_options(handle_, MYSQL_OPT_SSL_KEY, as_file(identity.key).c_str());
+    mysql_options(handle_, MYSQL_OPT_SSL_CERT, as_file(identity.chain).c_str());
   }
 }
 
@@ -122,18 +135,13 @@ std::string Login::as_file(std::string_view text) {
   return path;
 }
 
-void require_tls_offer(int socket, ServerWait& wait) {
-  constexpr std::size_t header_bytes = 4;
-  std::array<char, 1024> room{};
-  for (;;) {
-    wait.wait(socket, POLLIN);
-    const ssize_t count = recv(socket, room.data(), room.size(), MSG_PEEK | MSG_DONTWAIT);
-    if (count <= 0) throw ConnectionFailure("the server has closed the connection");
-    const std::string_view bytes(room.data(), static_cast<std::size_t>(count));
-    const std::size_t length = little_endian(bytes.substr(0, 3));
-    if (length > room.size() - header_bytes) throw ConnectionFailure("the server is neither MySQL nor MariaDB");
-    if (bytes.size() >= header_bytes + length) return check_greeting(bytes.substr(header_bytes, length));
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+void Login::choose_tls(int socket, ServerWait& wait) {
+  if (options_.tls == TlsMode::disabled) return;
+  const bool is_offered = offers_tls(peek_at_greeting(socket, wait));
+  if (options_.tls == TlsMode::preferred) {
+    if (is_offered) set_tls(TlsMode::required);
+  } else if (!is_offered) {
+    throw LoginRefused("the URL asks for TLS, and the server does not offer it");
   }
 }
 

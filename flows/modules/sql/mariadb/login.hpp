@@ -25,17 +25,22 @@ class Login {
   /// Reads the key stores. Throws Error.
   Login(MYSQL* handle, const Options& options);
 
+  /// Looks at the server's greeting before the library reads it. Throws ConnectionFailure if TLS is required and not
+  /// offered, and turns it on if it is preferred and offered.
+  ///
+  /// The library cannot be left to choose. Unless it verifies the host's name, it goes on without TLS when none is
+  /// offered, and then sends the password of caching_sha2_password as clear text, as if it had TLS.
+  void choose_tls(int socket, ServerWait& wait);
+
  private:
-  void set_tls(MYSQL* handle, const Options& options);
+  void set_tls(TlsMode mode);
 
   /// The path of a file in memory, since the library reads keys only from PEM files.
   std::string as_file(std::string_view text);
 
+  MYSQL* handle_;
+  const Options& options_;
   std::vector<os::Descriptor> files_;
 };
-
-/// Unless it verifies the host's name, the library logs in without TLS to a server that offers none. So this looks at
-/// the server's greeting before the library reads it, and throws ConnectionFailure if there is no such offer.
-void require_tls_offer(int socket, ServerWait& wait);
 
 }  // namespace sluice::sql_module::mariadb

@@ -12,7 +12,6 @@
 #include <sys/epoll.h>
 #include <sys/socket.h>
 
-#include <sluice/flows/modules/sql/mariadb/login.hpp>
 #include <sluice/flows/modules/sql/mariadb/server_errors.hpp>
 #include <sluice/flows/modules/sql/mariadb/session.hpp>
 #include <sluice/flows/sdk/text.hpp>
@@ -88,7 +87,7 @@ Session::Session(std::shared_ptr<const Options> options, JdbcUrl::Host host, con
 
 void Session::log_in() {
   const Options& options = *options_;
-  const Login login(handle(), options);
+  login_.emplace(handle(), options);
   mysql_optionsv(handle(), MARIADB_OPT_IO_WAIT, reinterpret_cast<void*>(&wait_hook));
   const unsigned long flags = CLIENT_MULTI_RESULTS | (options.counts_found_rows ? CLIENT_FOUND_ROWS : 0) |
                               (options.allows_several_statements ? CLIENT_MULTI_STATEMENTS : 0);
@@ -96,6 +95,7 @@ void Session::log_in() {
     return mysql_real_connect(handle(), host_.name.c_str(), options.user.c_str(), options.password.c_str(), nullptr,
                               *host_.port, nullptr, flags);
   });
+  login_.reset();
   const bool has_tls = (handle()->client_flag & CLIENT_SSL) != 0;
   if (connected != nullptr) {
     SLUICE_ASSERT(has_tls || options.tls < TlsMode::required);
@@ -187,7 +187,7 @@ bool Session::finish_connecting(int socket) {
   wait_->wait(socket, POLLOUT);
   socklen_t size = sizeof connect_error_;
   if (getsockopt(socket, SOL_SOCKET, SO_ERROR, &connect_error_, &size) != 0 || connect_error_ != 0) return false;
-  if (options_->tls >= TlsMode::required) require_tls_offer(socket, *wait_);
+  login_->choose_tls(socket, *wait_);
   phase_ = Phase::logging_in;
   return true;
 }

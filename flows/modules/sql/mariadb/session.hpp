@@ -19,7 +19,7 @@
 
 #include <mysql.h>
 
-#include <sluice/flows/modules/sql/mariadb/options.hpp>
+#include <sluice/flows/modules/sql/mariadb/login.hpp>
 #include <sluice/flows/sdk/files.hpp>
 
 namespace sluice::sql_module::mariadb {
@@ -119,6 +119,7 @@ class Session {
   Phase phase_ = Phase::connecting;
 
   std::unique_ptr<MYSQL, Release> handle_;
+  std::optional<Login> login_;
   std::unique_ptr<MYSQL_RES, Release> rows_;
   std::list<Prepared> prepared_;  ///< the last used first
   os::Descriptor socket_events_;  ///< with TLS, an epoll instance

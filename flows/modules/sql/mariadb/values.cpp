@@ -129,7 +129,7 @@ void ValueCodec::set_type(Column& column, std::uint64_t width) const {
   if (width == 1 && (name == "bit" || (name == "tinyint" && options_.tinyint1_is_boolean && !column.is_unsigned))) {
     column.type = SqlType::bit;
   }
-  if (name == "bit") column.is_unsigned = width > 1;
+  if (name == "bit") column.is_unsigned = width == 64;  // any other fits a signed number
   if (name == "year" && options_.year_is_date) column.type = SqlType::date;
   if (name == "timestamp" && zone_.fixed_offset) column.type = SqlType::timestamp_with_zone;
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <ctime>
 
 #include <sluice/flows/modules/sql/odbc/diagnostic.hpp>
 #include <sluice/flows/modules/sql/odbc/link.hpp>
@@ -60,6 +61,8 @@ std::string ascii_lower_case(std::string_view text) {
   return lower;
 }
 
+std::int32_t host_offset() { return time::TimeZone::local().offset_at({std::time(nullptr)}); }
+
 void Link::open(const std::string& connection_string, std::string password, Duration timeout) {
   password_ = std::move(password);
   environment_ = new_environment();
@@ -95,6 +98,7 @@ void Link::read_dialect() {
         Mark{"oracle", Product::oracle}}) {
     if (name.starts_with(mark)) dialect_.product = product;
   }
+  if (dialect_.product == Product::postgresql) dialect_.session_offset = host_offset();
   dialect_.is_db2 = name.starts_with("db2");
   dialect_.name_quote = text_of(SQL_IDENTIFIER_QUOTE_CHAR);
   dialect_.pattern_escape = text_of(SQL_SEARCH_PATTERN_ESCAPE);

@@ -5,6 +5,7 @@
 #include <bit>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,6 +39,9 @@ void append_utf8(std::u16string_view wide, std::string& out);
 
 std::string ascii_lower_case(std::string_view text);
 
+/// Seconds ahead of UTC, now.
+std::int32_t host_offset();
+
 /// What a driver says of its database.
 struct Dialect {
   Product product = Product::other;
@@ -46,6 +50,10 @@ struct Dialect {
   std::string pattern_escape;
   SQLUSMALLINT name_case = SQL_IC_SENSITIVE;  ///< of names without quotes
   bool has_transactions = true;
+
+  /// For PostgreSQL, the offset from UTC that the session is set to: the host's, at the login. psqlODBC drops the
+  /// offset of a timestamptz, so with a zone's rules the hour that comes twice could not be told apart.
+  std::optional<std::int32_t> session_offset;
 };
 
 class Link {

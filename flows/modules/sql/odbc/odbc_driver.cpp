@@ -1,7 +1,6 @@
 // The driver for SQL Server, Oracle and every other database that has an ODBC driver, on unixODBC.
 
 #include <algorithm>
-#include <ctime>
 
 #include <sluice/flows/modules/sql/client/driver.hpp>
 #include <sluice/flows/modules/sql/client/insert_statement.hpp>
@@ -78,16 +77,10 @@ class ArrayWriter final : public RowWriter {
 };
 
 /// Statements that make the session print and parse values as value_text.hpp has them.
-std::vector<std::string> session_settings(Product product) {
-  const time::Instant now{std::time(nullptr)};
-  const time::TimeZone& zone = time::TimeZone::local();
-  const std::string name = zone.name(time::TimeZone::NameStyle::id, now);
-  switch (product) {
+std::vector<std::string> session_settings(const Dialect& dialect) {
+  switch (dialect.product) {
     case Product::postgresql:
-      // psqlODBC drops the offset of a timestamptz. In a name such as GMT+1, PostgreSQL would reverse the sign.
-      return {name.find('/') != std::string::npos && name.find('\'') == std::string::npos
-                  ? fmt::format("SET TIME ZONE '{}'", name)
-                  : fmt::format("SET TIME ZONE INTERVAL '{} seconds'", zone.offset_at(now))};
+      return {fmt::format("SET TIME ZONE INTERVAL '{} seconds'", dialect.session_offset.value_or(0))};
     case Product::mysql:
       return {"SET sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES')"};
     case Product::oracle:
@@ -100,6 +93,29 @@ std::vector<std::string> session_settings(Product product) {
     default:
       return {};
   }
+}
+
+/// psqlODBC does not tell the server the types of parameters, so `? + 1` would take none but a small integer.
+std::string with_casts(std::string_view sql, const std::vector<SQLSMALLINT>& types) {
+  std::string text;
+  std::size_t index = 0;
+  for (const SqlSpan& span : scan_sql(sql, Product::postgresql)) {
+    const bool has_type = span.kind == SqlSpan::Kind::placeholder && index < types.size();
+    switch (has_type ? types[index++] : SQL_UNKNOWN_TYPE) {
+      case SQL_INTEGER:
+        text += "CAST(? AS integer)";
+        break;
+      case SQL_BIGINT:
+        text += "CAST(? AS bigint)";
+        break;
+      case SQL_NUMERIC:
+        text += "CAST(? AS numeric)";
+        break;
+      default:
+        text += span.text;
+    }
+  }
+  return text;
 }
 
 Dialect log_in(Worker& worker, const DataSource& source, const std::stop_token& stop) {
@@ -121,7 +137,7 @@ class OdbcConnection final : public Connection {
       : source_(source), worker_([this] { return is_server_alive(); }), dialect_(log_in(worker_, source, stop)) {
     set_limits({stop, source.login_timeout});
     try {
-      for (const std::string& sql : session_settings(dialect_.product)) run(sql);
+      for (const std::string& sql : session_settings(dialect_)) run(sql);
       for (const std::string& sql : source.setup_statements) run(sql);
     } catch (const Stopped&) {
       throw;
@@ -153,7 +169,8 @@ class OdbcConnection final : public Connection {
     }
     ParameterRows row(product(), std::move(columns), true);
     row.add(values);
-    return start_result(worker_, limits(), [text = to_wide(sql), row = std::move(row)](Link& link) mutable {
+    WideText wide = to_wide(product() == Product::postgresql ? with_casts(sql, row.types()) : std::string(sql));
+    return start_result(worker_, limits(), [text = std::move(wide), row = std::move(row)](Link& link) mutable {
       row.bind(link, 0);
       return SQLExecDirectW(link.statement(), wide_data(text), SQL_NTS);
     });
@@ -205,6 +222,8 @@ class OdbcConnection final : public Connection {
   }
 
   bool is_broken() override {
+    // Daylight saving time has begun or ended, so now() would be an hour off as a timestamp without a zone.
+    if (!is_in_transaction_ && dialect_.session_offset && dialect_.session_offset != host_offset()) return true;
     worker_.clean_up([](Link& link) {
       if (link.is_dead()) throw ConnectionFailure("the server has closed the connection");
     });

@@ -3,6 +3,7 @@
 
 #include <sluice/flows/modules/sql/client/value_text.hpp>
 #include <sluice/flows/modules/sql/odbc/parameters.hpp>
+#include <sluice/flows/modules/sql/postgresql/values.hpp>
 #include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::sql_module::odbc {
@@ -25,6 +26,14 @@ std::size_t fraction_digits_of(Product product) {
 
 bool is_untyped(const Column& column) {
   return (column.type == SqlType::other || column.type == SqlType::null) && column.type_name.empty();
+}
+
+/// A text without an offset means the host's zone, whose rules the session does not have.
+std::string_view postgresql_text(const Value& value, const Column& column, std::string& buffer) {
+  records::Arena arena;
+  const bool is_zoned_text = column.type == SqlType::timestamp_with_zone && value.kind() == Kind::string;
+  const Value parsed = is_zoned_text ? from_sql_text(value.text(), column.type, arena) : Value();
+  return postgresql::to_server_text(parsed.is_temporal() ? parsed : value, column, buffer);
 }
 
 }  // namespace
@@ -63,7 +72,8 @@ void ParameterRows::encode(const Value& value, const Column& column, Cell& cell)
   cell.type = SQL_UNKNOWN_TYPE;
   cell.bytes = {};
   if (value.is_null()) return;
-  std::string_view text = to_sql_text(value, column.type, cell.buffer);
+  std::string_view text = product_ == Product::postgresql ? postgresql_text(value, column, cell.buffer)
+                                                          : to_sql_text(value, column.type, cell.buffer);
   const bool takes_digit =
       is_number(column.type) || (product_ != Product::postgresql && (is_boolean(column.type) || is_untyped(column)));
   if (takes_digit && (value.kind() == Kind::boolean || is_boolean(column.type))) {
@@ -79,9 +89,8 @@ void ParameterRows::encode(const Value& value, const Column& column, Cell& cell)
   if (value.kind() == Kind::bytes && !is_valid_utf8(text)) {
     throw Refusal("bytes that are not UTF-8 cannot be written to a column of text", "22021");
   }
-  if (product_ == Product::postgresql && text.find('\0') != std::string_view::npos) {
-    throw Refusal("PostgreSQL cannot store the character U+0000 in text", "22021");  // its driver would cut the text
-  }
+  // psqlODBC would cut the text there.
+  if (product_ == Product::postgresql && text.find('\0') != std::string_view::npos) postgresql::refuse_nul(column);
   cell.wide.clear();
   append_wide(text, cell.wide);
   cell.bytes = {reinterpret_cast<const char*>(cell.wide.data()), cell.wide.size() * sizeof(SQLWCHAR)};

@@ -4,6 +4,7 @@
 
 #include <sluice/flows/modules/sql/client/value_text.hpp>
 #include <sluice/flows/modules/sql/odbc/results.hpp>
+#include <sluice/flows/sdk/calendar.hpp>
 #include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::sql_module::odbc {
@@ -123,42 +124,46 @@ bool read_floating(Link& link, SQLUSMALLINT number, SQLSMALLINT c_type, std::str
   return size != SQL_NULL_DATA;
 }
 
-bool read_cell(Link& link, SQLUSMALLINT number, SqlType type, WideText& wide, std::string& out) {
+bool read_cell(Link& link, SQLUSMALLINT number, const Column& column, WideText& wide, std::string& out) {
+  const SqlType type = column.type;
   if (is_binary(type)) return read_value(link, number, SQL_C_BINARY, out);
   if (is_floating(type) && link.dialect().product == Product::sql_server) {
     return type == SqlType::real ? read_floating<float>(link, number, SQL_C_FLOAT, out)
                                  : read_floating<double>(link, number, SQL_C_DOUBLE, out);
   }
+  if (type == SqlType::timestamp_with_zone && link.dialect().session_offset) {
+    if (!read_value(link, number, SQL_C_CHAR, out)) return false;
+    if (!out.ends_with(" BC"))
+      time::append_offset(*link.dialect().session_offset, time::OffsetLayout::colon_seconds, out);
+    return true;
+  }
   if (is_number(type) || is_boolean(type) || is_timestamp(type)) return read_value(link, number, SQL_C_CHAR, out);
   wide.clear();
   if (!read_value(link, number, SQL_C_WCHAR, wide)) return false;
+  const std::size_t start = out.size();
   append_utf8(wide, out);
+  // psqlODBC turns the server's small letters into capitals.
+  if (column.type_name == "uuid") out.replace(start, out.size(), ascii_lower_case(std::string_view(out).substr(start)));
   return true;
 }
 
-Batch fetch_batch(Link& link, const std::vector<SqlType>& types) {
+Batch fetch_batch(Link& link, const std::vector<Column>& columns) {
   Batch batch;
   WideText wide;
   while (batch.held_bytes() < most_batch_bytes) {
-    if (types.empty() || link.check(SQLFetch(link.statement())) == SQL_NO_DATA) {
+    if (columns.empty() || link.check(SQLFetch(link.statement())) == SQL_NO_DATA) {
       batch.is_last = true;
       batch.has_next_result = link.check(SQLMoreResults(link.statement())) != SQL_NO_DATA;
       if (!batch.has_next_result) link.free_statement();
       break;
     }
-    for (std::size_t index = 0; index < types.size(); ++index) {
+    for (std::size_t index = 0; index < columns.size(); ++index) {
       const std::size_t start = batch.bytes.size();
-      const bool has_value = read_cell(link, static_cast<SQLUSMALLINT>(index + 1), types[index], wide, batch.bytes);
+      const bool has_value = read_cell(link, static_cast<SQLUSMALLINT>(index + 1), columns[index], wide, batch.bytes);
       batch.lengths.push_back(has_value ? batch.bytes.size() - start : Batch::null);
     }
   }
   return batch;
-}
-
-std::vector<SqlType> types_of(const std::vector<Column>& columns) {
-  std::vector<SqlType> types(columns.size());
-  std::ranges::transform(columns, types.begin(), &Column::type);
-  return types;
 }
 
 Start read_start(Link& link) {
@@ -168,7 +173,7 @@ Start read_start(Link& link) {
   for (SQLSMALLINT number = 1; number <= count; ++number) start.columns.push_back(describe_column(link, number));
   SQLLEN changed = 0;
   if (count == 0 && SQL_SUCCEEDED(SQLRowCount(link.statement(), &changed)) && changed > 0) start.changed_rows = changed;
-  start.rows = fetch_batch(link, types_of(start.columns));
+  start.rows = fetch_batch(link, start.columns);
   return start;
 }
 
@@ -220,7 +225,7 @@ class OdbcResult final : public Result {
  private:
   void fetch() {
     current_.rows = worker_.run(
-        limits_, [start = start_, types = types_of(current_.columns)](Link& link) { return fetch_batch(link, types); });
+        limits_, [start = start_, columns = current_.columns](Link& link) { return fetch_batch(link, columns); });
     cell_ = offset_ = 0;
   }
 
@@ -255,6 +260,8 @@ void set_type(Column& column, std::int64_t odbc_type, Product product) {
     column.type = SqlType::timestamp_with_zone;
   } else if (name == "timetz") {
     column.type = SqlType::time_with_zone;
+  } else if (product == Product::postgresql && name.starts_with('_')) {
+    column.type = SqlType::array;  // only SQLColumns() gives such a name, so a result has an array as its text
   } else if (product == Product::postgresql && is_text && name != "varchar" && name != "bpchar" && name != "char") {
     column.type = name == "numeric" ? SqlType::numeric : (name == "text" ? SqlType::varchar : SqlType::other);
     column.precision = column.scale = 0;
