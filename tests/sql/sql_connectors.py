@@ -56,7 +56,7 @@ class SqlSource(SqlConnector, SourceRules):
 
     def connector_with(self, is_one_flowfile):
         parts = {} if is_one_flowfile else {"Max Rows Per Flow File": 700, "Output Batch Size": 2}
-        return {"type": "QueryDatabaseTableRecord",
+        return {"type": "QueryDatabaseTableRecord", "every": "100 ms",
                 "properties": {"Database Connection Pooling Service": "db", "Record Writer": "lines",
                                "Table Name": "records", "Maximum-value Columns": "changed", **parts}}
 
