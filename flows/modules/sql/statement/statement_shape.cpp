@@ -82,7 +82,7 @@ std::string take_name(Tokens& tokens) {
          (count == 0 || tokens[count - 1].text.ends_with('.') || tokens[count].text.starts_with('.'))) {
     ++count;
   }
-  std::string name = count == 0 ? "" : std::string(tokens.front().text.data(), end_of(tokens[count - 1]));
+  std::string name = count == 0 ? "" : std::string(tokens.front().text.begin(), tokens[count - 1].text.end());
   tokens = tokens.subspan(count);
   return name;
 }

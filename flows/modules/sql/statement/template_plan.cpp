@@ -262,9 +262,10 @@ class Planner {
     string.closing_quote = is_dollar_quoted ? '\'' : text.back();
     string.has_escapes = has_escapes;
     const std::string quote(1, string.closing_quote);
+    const std::string doubled(2, string.closing_quote);
     for (std::string& part : string.texts) {
-      if (is_dollar_quoted) part = replace_all(part, quote, quote + quote);
-      string.unescaped_texts.push_back(replace_all(part, quote + quote, quote));
+      if (is_dollar_quoted) part = replace_all(part, quote, doubled);
+      string.unescaped_texts.push_back(replace_all(part, doubled, quote));
     }
 
     const bool is_json_path = token(-1).is_sign(">") && token(-2).is_sign("->");
@@ -276,7 +277,7 @@ class Planner {
     string.takes_expression = is_after_operator && prefix.empty() && !is_continued && !may_be_name && !is_definition;
     string.takes_parameter = takes_parameters_ && string.takes_expression && expects_value && infers_type() &&
                              !token(1).is({"is", "collate"}) &&
-                             !(has_escapes && text.find('\\') != std::string_view::npos);
+                             (!has_escapes || text.find('\\') == std::string_view::npos);
   }
 
   Product product_;
