@@ -2,8 +2,7 @@
 
 import time
 
-from driver_flows import MariaDBTest, arguments, put, query
-from postgresql_flows import PUT_SQL, QUERY, lines
+from driver_flows import PUT_SQL, QUERY, MariaDBTest, arguments, lines, put, query
 from running import eventually
 
 FORMATS = {"Timestamp Format": "yyyy-MM-dd HH:mm:ss.SSSSSSXXX", "Date Format": "yyyy-MM-dd"}

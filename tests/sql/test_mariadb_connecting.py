@@ -7,8 +7,7 @@ import subprocess
 import threading
 
 from database_servers import DATABASE, PASSWORD, USER, free_port
-from driver_flows import MariaDBTest, put
-from postgresql_flows import QUERY, lines
+from driver_flows import QUERY, MariaDBTest, lines, put
 from running import eventually
 
 CIPHER = "SELECT VARIABLE_VALUE <> '' AS tls FROM information_schema.SESSION_STATUS WHERE VARIABLE_NAME = 'Ssl_cipher'"

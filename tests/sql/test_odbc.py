@@ -5,8 +5,7 @@ import subprocess
 from unittest import mock
 
 from database_servers import DATABASE
-from driver_flows import OdbcTest, arguments, put, query
-from postgresql_flows import POOL, PUT_SQL, QUERY, lines
+from driver_flows import POOL, PUT_SQL, QUERY, OdbcTest, arguments, lines, put, query
 from running import eventually
 
 #: An ODBC driver that appends each connection string to the file `logins`, and connects to nothing.
@@ -113,6 +112,12 @@ class Statements(OdbcTest):
         self.assert_rows("SELECT ? AS n, ? + 1 AS m, ? AS t, NOT ? AS b",
                          [{"n": 7, "m": 2**40 + 1, "t": "ł😀", "b": False}],
                          attributes=arguments((4, 7), (-5, 2**40), (12, "ł😀"), (16, "true")))
+
+    def test_a_query_after_a_comment_has_a_cursor_and_a_with_that_writes_has_none(self):
+        self.assert_rows("-- first\n/* second */ SELECT count(*) AS n FROM pg_cursors WHERE name <> ''", [{"n": 1}])
+        self.table("t", "id INTEGER")
+        self.assert_rows("WITH added AS (INSERT INTO t VALUES (7) RETURNING id) SELECT * FROM added", [{"id": 7}])
+        self.assertEqual(self.database.sql("SELECT * FROM t"), [["7"]])
 
     def test_values_around_the_size_of_a_piece(self):
         sizes = [4095, 8190, 8191, 8192, 8193, 16382, 16383]

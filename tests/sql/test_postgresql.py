@@ -1,6 +1,6 @@
 """The PostgreSQL driver's statements, errors, COPY and transaction ids."""
 
-from postgresql_flows import INSERT, POOL, PUT_SQL, QUERY, PostgreSQLTest, lines
+from driver_flows import INSERT, POOL, PUT_SQL, QUERY, PostgreSQLTest, lines
 from running import eventually
 
 

@@ -8,7 +8,7 @@ import subprocess
 from unittest import mock
 
 from database_servers import DATABASE, PASSWORD, USER, free_port
-from postgresql_flows import QUERY, PostgreSQLTest
+from driver_flows import QUERY, PostgreSQLTest
 
 
 class Urls(PostgreSQLTest):

@@ -197,7 +197,8 @@ class MariaDB(Server):
 
     def server_options(self) -> list[str]:
         return ["--no-defaults", f"--user={pwd.getpwuid(os.geteuid()).pw_name}", f"--datadir={self.directory}/data",
-                "--character-set-server=utf8mb4", "--innodb-log-file-size=48M"]
+                # A server that starts removes the temporary tables of others from a shared directory.
+                f"--tmpdir={self.directory}", "--character-set-server=utf8mb4", "--innodb-log-file-size=48M"]
 
     def create(self) -> None:
         output_of(["mariadb-install-db", *self.server_options(), "--skip-test-db", "--skip-name-resolve",

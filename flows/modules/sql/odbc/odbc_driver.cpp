@@ -8,6 +8,7 @@
 #include <sluice/flows/modules/sql/odbc/catalog.hpp>
 #include <sluice/flows/modules/sql/odbc/data_source.hpp>
 #include <sluice/flows/modules/sql/odbc/parameters.hpp>
+#include <sluice/flows/modules/sql/odbc/psqlodbc_statement.hpp>
 #include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::sql_module {
@@ -95,29 +96,6 @@ std::vector<std::string> session_settings(const Dialect& dialect) {
   }
 }
 
-/// psqlODBC does not tell the server the types of parameters, so `? + 1` would take none but a small integer.
-std::string with_casts(std::string_view sql, const std::vector<SQLSMALLINT>& types) {
-  std::string text;
-  std::size_t index = 0;
-  for (const SqlSpan& span : scan_sql(sql, Product::postgresql)) {
-    const bool has_type = span.kind == SqlSpan::Kind::placeholder && index < types.size();
-    switch (has_type ? types[index++] : SQL_UNKNOWN_TYPE) {
-      case SQL_INTEGER:
-        text += "CAST(? AS integer)";
-        break;
-      case SQL_BIGINT:
-        text += "CAST(? AS bigint)";
-        break;
-      case SQL_NUMERIC:
-        text += "CAST(? AS numeric)";
-        break;
-      default:
-        text += span.text;
-    }
-  }
-  return text;
-}
-
 Dialect log_in(Worker& worker, const DataSource& source, const std::stop_token& stop) {
   try {
     return worker.run({stop, source.login_timeout}, [source](Link& link) {
@@ -169,7 +147,7 @@ class OdbcConnection final : public Connection {
     }
     ParameterRows row(product(), std::move(columns), true);
     row.add(values);
-    WideText wide = to_wide(product() == Product::postgresql ? with_casts(sql, row.types()) : std::string(sql));
+    WideText wide = to_wide(product() == Product::postgresql ? adapt_for_psqlodbc(sql, row.types()) : std::string(sql));
     return start_result(worker_, limits(), [text = std::move(wide), row = std::move(row)](Link& link) mutable {
       row.bind(link, 0);
       return SQLExecDirectW(link.statement(), wide_data(text), SQL_NTS);

@@ -109,6 +109,7 @@ bool read_value(Link& link, SQLUSMALLINT number, SQLSMALLINT c_type, Text& out) 
     out.append(piece.data(), is_last ? letters : room);
     if (is_last) return true;
     if (out.size() > records::max_record_size.bytes) {
+      link.free_statement();
       throw Refusal(fmt::format("a row of the result is larger than {}", to_text(records::max_record_size)), "54000");
     }
   }

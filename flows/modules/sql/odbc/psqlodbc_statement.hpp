@@ -1,0 +1,17 @@
+#pragma once
+
+// Rewrites a statement for PostgreSQL's ODBC driver, which goes by the first word to decide whether to read rows
+// through a cursor, and does not tell the server the types of parameters.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <sluice/flows/modules/sql/odbc/link.hpp>
+
+namespace sluice::sql_module::odbc {
+
+/// `types` are those of the parameters.
+std::string adapt_for_psqlodbc(std::string_view sql, const std::vector<SQLSMALLINT>& types);
+
+}  // namespace sluice::sql_module::odbc
