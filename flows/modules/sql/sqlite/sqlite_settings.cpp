@@ -59,7 +59,8 @@ std::string path_of(std::string_view name) {
 
 std::string uri_escaped(std::string_view text) {
   std::string escaped;
-  for (const unsigned char c : text) escaped += std::isalnum(c) != 0 ? std::string(1, c) : fmt::format("%{:02X}", c);
+  for (const unsigned char c : text)
+    escaped += std::isalnum(c) != 0 ? std::string(1, static_cast<char>(c)) : fmt::format("%{:02X}", c);
   return escaped;
 }
 
