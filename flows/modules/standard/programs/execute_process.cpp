@@ -30,7 +30,7 @@ class ExecuteProcess final : public Source {
   }
 
   Next poll(Step& step) override {
-    if (!child_) start(step);
+    if (!child_) spawn(step);
     StderrBuffer errors;
     const std::optional<int> status = read_batch(step, errors);
     const std::string said = printable(trim(errors.start() + errors.rest()));
@@ -62,7 +62,7 @@ class ExecuteProcess final : public Source {
   }
 
  private:
-  void start(Step& step) {
+  void spawn(Step& step) {
     launch_.arguments.resize(1);
     shown_arguments_ = line_.evaluate({}, launch_.arguments);
     if (!launch_.directory.empty()) step.environment().files().make_directories(launch_.directory);
