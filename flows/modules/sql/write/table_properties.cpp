@@ -44,7 +44,7 @@ TableReference TableProperties::read(const FlowFile& flowfile, bool is_one_name)
   const std::string catalog = catalog_.text(flowfile);
   const std::string schema = schema_.text(flowfile);
   const std::string name = name_.text(flowfile);
-  const TableReference parsed = TableReference::parse(catalog, schema, name, is_quoted_);
+  TableReference parsed = TableReference::parse(catalog, schema, name, is_quoted_);
   if (!is_one_name || name.find_first_of("\"`[") != std::string::npos) return parsed;
   TableReference whole = TableReference::parse(catalog, schema, "-", is_quoted_);
   whole.name.text = Identifier::parse(name).text;
