@@ -15,7 +15,8 @@
 //   all others                string                                any value, as its text; a container as JSON
 //
 // What has no such value is read as a string: `NaN`, `infinity`, a date of zeros, or text in one of SQLite's number
-// columns. A timestamp column without a zone is in the host's zone, as with JDBC.
+// columns. So is a date, time or timestamp that SQLite has stored as text, which keeps its spelling. A timestamp column
+// without a zone is in the host's zone, as with JDBC.
 
 #include <cstdint>
 #include <memory>
