@@ -32,6 +32,7 @@ class MariadbConnection final : public Connection {
     if (parameters.empty()) return execute_text(*session_, codec_, sql);
     std::vector<std::string> buffers(parameters.size());
     std::vector<BoundValue> values;
+    values.reserve(parameters.size());
     for (std::size_t index = 0; index < parameters.size(); ++index) {
       values.push_back(codec_.encode(parameters[index].value, {.type = parameters[index].type}, buffers[index]));
     }

@@ -82,8 +82,10 @@ std::string take_value(std::string_view& text) {
     return value;
   }
   for (std::size_t at = 1; at < text.size(); ++at) {
-    if (text[at] == '}' && !text.substr(++at).starts_with('}')) {
-      text.remove_prefix(at);
+    if (text.substr(at).starts_with("}}")) {
+      ++at;
+    } else if (text[at] == '}') {
+      text.remove_prefix(at + 1);
       return value;
     }
     value += text[at];

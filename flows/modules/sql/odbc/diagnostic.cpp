@@ -67,11 +67,11 @@ Diagnostic Diagnostic::read(SQLSMALLINT handle_type, SQLHANDLE handle, std::stri
     // Warnings may come before the error.
     if (error.state.empty() || error.state.starts_with("01") || error.state.starts_with("00")) {
       error.state.clear();
-      append_utf8(state.c_str(), error.state);
+      append_utf8(until_null(state), error.state);
       error.vendor_code = code;
     }
     std::string line;
-    append_utf8(text.c_str(), line);
+    append_utf8(until_null(text), line);
     if (error.message.find(line) == std::string::npos) error.message += (error.message.empty() ? "" : " ") + line;
   }
   std::ranges::replace(error.message, '\n', ' ');

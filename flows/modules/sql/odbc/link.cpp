@@ -87,7 +87,7 @@ void Link::read_dialect() {
     SQLSMALLINT size = 0;
     SQLGetInfoW(connection_.get(), what, wide.data(), most_letters * sizeof(SQLWCHAR), &size);
     std::string text;
-    append_utf8(wide.c_str(), text);
+    append_utf8(until_null(wide), text);
     return std::string(trim(text));
   };
   const std::string name = ascii_lower_case(text_of(SQL_DBMS_NAME));

@@ -33,6 +33,8 @@ inline SQLPOINTER as_attribute(SQLULEN number) { return std::bit_cast<SQLPOINTER
 using WideText = std::u16string;
 static_assert(sizeof(SQLWCHAR) == sizeof(char16_t));
 inline SQLWCHAR* wide_data(WideText& text) { return reinterpret_cast<SQLWCHAR*>(text.data()); }
+/// What a driver has written into a buffer.
+inline std::u16string_view until_null(std::u16string_view buffer) { return buffer.substr(0, buffer.find(u'\0')); }
 WideText to_wide(std::string_view utf8);
 void append_wide(std::string_view utf8, WideText& out);
 void append_utf8(std::u16string_view wide, std::string& out);

@@ -73,12 +73,12 @@ Column describe_column(Link& link, SQLUSMALLINT number) {
   Column column{.precision = static_cast<std::uint32_t>(size),
                 .scale = static_cast<std::uint32_t>(std::max<SQLSMALLINT>(digits, 0)),
                 .is_nullable = nullable != SQL_NO_NULLS};
-  append_utf8(wide.c_str(), column.name);
+  append_utf8(until_null(wide), column.name);
 
   const auto read_text = [&](SQLUSMALLINT field, std::string& text) {
     wide.front() = 0;
     SQLColAttributeW(link.statement(), number, field, wide.data(), most_letters * sizeof(SQLWCHAR), &length, nullptr);
-    append_utf8(wide.c_str(), text);
+    append_utf8(until_null(wide), text);
   };
   const Product product = link.dialect().product;
   read_text(SQL_DESC_TYPE_NAME, column.type_name);
