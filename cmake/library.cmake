@@ -37,7 +37,8 @@ if(PROJECT_IS_TOP_LEVEL)
       $<TARGET_FILE:sluice-write-reference> ${PROJECT_SOURCE_DIR}/docs/reference
     COMMENT "Writing docs/reference/processors.md and docs/reference/modules")
   get_property(loadable_modules GLOBAL PROPERTY sluice_loadable_modules)
-  add_dependencies(docs sluice-write-reference ${loadable_modules})
+  add_custom_target(sluice_loadable_modules DEPENDS ${loadable_modules})
+  add_dependencies(docs sluice-write-reference sluice_loadable_modules)
 endif()
 
 # SluiceConfig.cmake.in has the installed one.
