@@ -24,7 +24,7 @@ class Connector:
     #: The password, and the start of the URI that provenance must show.
     secret = None
     transit_uri = None
-    #: What the client sends when it commits.
+    #: A pattern for what the client sends when it commits.
     commit_marker = None
     #: Otherwise a record may arrive twice after a crash or a cut connection.
     is_exactly_once = True

@@ -1,5 +1,6 @@
 """A TCP proxy between Sluice and a server, which can fall silent or cut its connections at a chosen moment."""
 
+import re
 import socket
 import threading
 from contextlib import suppress
@@ -46,8 +47,8 @@ class UnreliableLink:
         self._carries.set()
 
     def cut_at(self, marker, reaches_server, first=lambda: None):
-        """Once, when the client sends the bytes of `marker`: passes them on or not, calls `first`, and cuts that
-        connection before any answer. Returns an event that is set then."""
+        """Once, when the client sends bytes that match the pattern `marker`: passes them on or not, calls `first`, and
+        cuts that connection before any answer. Returns an event that is set then."""
         done = threading.Event()
         self._traps[:] = [(marker, reaches_server, first, done)]
         return done
@@ -89,7 +90,7 @@ class UnreliableLink:
 
     def _take_trap(self, data):
         with suppress(IndexError):
-            if self._traps[0][0] in data:
+            if re.search(self._traps[0][0], data):
                 return self._traps.pop()
         return None
 

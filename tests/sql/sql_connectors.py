@@ -2,7 +2,7 @@
 
 from connector_kit import SinkRules, SourceRules
 from database_servers import PASSWORD, Server
-from sql_flows import READERS_AND_WRITERS
+from sql_flows import COMMIT, READERS_AND_WRITERS
 
 
 class SqlConnector:
@@ -21,7 +21,7 @@ class SqlConnector:
 
 
 class SqlSink(SqlConnector, SinkRules):
-    commit_marker = b"COMMIT"
+    commit_marker = COMMIT
     refused_record = {"number": -1, "text": "refused"}
     refusal_words = "never_negative"
 

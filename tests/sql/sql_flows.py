@@ -20,6 +20,9 @@ READERS_AND_WRITERS = {"csv": {"type": "CSVReader", "properties": {"Treat First 
                        "json": {"type": "JsonTreeReader"},
                        "to json": {"type": "JsonRecordSetWriter"}}
 
+# The commit of a batch, and not the one by which PostgreSQL's driver makes the batch's id durable.
+COMMIT = rb"(?s)\A(?!.*SAVEPOINT s;).*COMMIT"
+
 _running = {}
 
 

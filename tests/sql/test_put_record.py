@@ -7,7 +7,7 @@ import subprocess
 import put_record_cases
 from database_servers import DATABASE, PASSWORD
 from running import SLUICE, eventually
-from sql_flows import OnMariaDB, OnOdbc, OnPostgreSQL, OnSQLite
+from sql_flows import COMMIT, OnMariaDB, OnOdbc, OnPostgreSQL, OnSQLite
 from unreliable_link import UnreliableLink
 
 REPEATS = "rows may be written twice"
@@ -120,7 +120,7 @@ class CutConnections(Loading):
         self.start(self.loading(link.port, **properties))
         self.drop("a", lines([1]))
         self.await_written(1)
-        cut = link.cut_at(b"COMMIT", reaches_server, first)
+        cut = link.cut_at(COMMIT, reaches_server, first)
         self.drop("b", lines([2]))
         self.assertTrue(cut.wait(30))
         self.await_written(2)

@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 from running import SLUICE, eventually
-from sql_flows import OnMariaDB, OnOdbc, OnPostgreSQL
+from sql_flows import COMMIT, OnMariaDB, OnOdbc, OnPostgreSQL
 from unreliable_link import UnreliableLink
 
 FROM_NIFI = json.loads(Path(__file__).with_name("statements_from_nifi.json").read_text())
@@ -200,7 +200,7 @@ class Interruptions:
         self.start(flow)
         self.drop("first", "x")
         eventually(self.written)
-        has_cut = link.cut_at(b"COMMIT", True, self.process.kill)
+        has_cut = link.cut_at(COMMIT, True, self.process.kill)
         self.drop("second", "x")
         self.assertTrue(has_cut.wait(30))
         self.process.wait()
