@@ -188,9 +188,7 @@ class Interruptions:
         link = self.enterContext(UnreliableLink(self.database.port))
         flow = self.flow(
             {"read": {"type": "GetFile", "properties": {"Input Directory": "in"}},
-             # With a commit table, the only COMMIT on the link is that of the rows.
-             "p": put("INSERT INTO t (v) VALUES ('${filename}')",
-                      **{"Obtain Generated Keys": True, "Commit Table": "marks"}),
+             "p": put("INSERT INTO t (v) VALUES ('${filename}')", **{"Obtain Generated Keys": True}),
              "key": {"type": "ReplaceText", "properties": {"Replacement Strategy": "Always Replace",
                                                            "Evaluation Mode": "Entire text",
                                                            "Replacement Value": "${sql.generated.key}"}},
