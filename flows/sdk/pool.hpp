@@ -14,6 +14,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <iterator>
 #include <limits>
 #include <list>
 #include <memory>
@@ -69,8 +70,11 @@ class Pool {
   /// Waits while all clients are lent, behind those who came earlier. Returns null after `timeout`, unless
   /// `keeps_waiting` then says to wait as long again, in the same place in the line. Throws Stopped, or what a hook
   /// throws.
+  ///
+  /// A borrower that changes a client's state gives an `owner` other than zero. That client is then lent only to the
+  /// same owner, and is closed if another borrower needs its place.
   Loan borrow(const std::stop_token& stop, std::optional<Duration> timeout = std::nullopt,
-              const std::function<bool()>& keeps_waiting = {}) {
+              const std::function<bool()>& keeps_waiting = {}, std::uint64_t owner = 0) {
     if (stop.stop_requested()) throw Stopped();
     State& state = *state_;
     Lock lock(state.mutex);
@@ -81,9 +85,10 @@ class Pool {
       closer_ = std::jthread([&state](const std::stop_token& end) { state.close_when_expired(end); });
     }
     try {
-      Entry entry = state.take_or_open(lock, stop);
-      std::function<void(Client*)> give_back = [shared = state_, opened = entry.opened, generation](Client* client) {
-        shared->give_back({std::unique_ptr<Client>(client), opened}, generation);
+      Entry entry = state.take_or_open(lock, stop, owner);
+      std::function<void(Client*)> give_back = [shared = state_, opened = entry.opened, owner,
+                                                generation](Client* client) {
+        shared->give_back({std::unique_ptr<Client>(client), opened, owner}, generation);
       };
       return Loan(entry.client.release(), std::move(give_back));
     } catch (...) {
@@ -119,6 +124,7 @@ class Pool {
   struct Entry {
     std::unique_ptr<Client> client;
     Clock::time_point opened;
+    std::uint64_t owner = 0;
     Clock::time_point returned;
   };
 
@@ -148,14 +154,23 @@ class Pool {
     }
 
     /// Returns with the lock released.
-    Entry take_or_open(Lock& lock, const std::stop_token& stop) {
-      for (close_expired(lock); !idle.empty(); lock.lock()) {
-        Entry entry = std::move(idle.back());
-        idle.pop_back();
+    Entry take_or_open(Lock& lock, const std::stop_token& stop, std::uint64_t owner) {
+      for (close_expired(lock);; lock.lock()) {
+        auto found = std::ranges::find(idle.rbegin(), idle.rend(), owner, &Entry::owner);
+        if (found == idle.rend()) found = std::ranges::find(idle.rbegin(), idle.rend(), 0U, &Entry::owner);
+        if (found == idle.rend()) break;
+        Entry entry = std::move(*found);
+        idle.erase(std::prev(found.base()));
         lock.unlock();
         if (!hooks.is_usable || hooks.is_usable(*entry.client, stop)) return entry;
       }
+      std::unique_ptr<Client> displaced;
+      if (!idle.empty() && (in_use + idle.size() > limits.max_open || idle.size() >= limits.max_idle)) {
+        displaced = std::move(idle.front().client);
+        idle.erase(idle.begin());
+      }
       lock.unlock();
+      displaced.reset();
       return {hooks.open(stop), Clock::now()};
     }
 

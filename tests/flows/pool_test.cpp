@@ -66,6 +66,19 @@ class Pools : public ::testing::Test {
   bool is_down_ = false;
 };
 
+TEST_F(Pools, LendAnOwnersClientToNoOneElse) {
+  Pool<Client> pool({.max_open = 2}, hooks());
+  const auto number_for = [&](std::uint64_t owner) { return pool.borrow({}, std::nullopt, {}, owner)->number; };
+  EXPECT_EQ(number_for(0), 1);
+  EXPECT_EQ(number_for(7), 1);
+  EXPECT_EQ(number_for(0), 2);
+  EXPECT_EQ(number_for(7), 1);
+  EXPECT_EQ(number_for(8), 2);
+  EXPECT_EQ(number_for(0), 3);
+  EXPECT_EQ(open_, 2);
+  EXPECT_EQ(number_for(8), 2);
+}
+
 TEST_F(Pools, OpenOnDemandAndLendTheClientThatCameBackLast) {
   Pool<Client> pool({}, hooks());
   EXPECT_EQ(opened_, 0);

@@ -63,6 +63,26 @@ class Pools:
     def test_a_query_under_back_pressure_does_not_starve_the_writer_after_it(self):
         self.assert_copies(self.copying(self.pool(**{"Max Total Connections": 1})))
 
+    def test_a_failed_query_leaves_no_temporary_table_in_the_way_of_the_next(self):
+        query = {"type": "ExecuteSQL", "properties": {
+            POOL: "db", "SQL Pre-Query": "CREATE TEMPORARY TABLE work (a integer)",
+            "SQL Post-Query": "DROP TABLE work"}}
+        inputs = [{"to": "p", "content": f"SELECT {column} FROM work"} for column in ("missing", "a", "a")]
+        self.check(self.flow({"p": query}), inputs, {"p.failure": [{}], "p.success": [{}, {}]})
+
+    def test_the_session_of_a_pre_query_reaches_no_other_processor(self):
+        self.table("shadowed", "a integer")
+        self.database.sql("INSERT INTO shadowed VALUES (1)")
+        query = {POOL: "db", "Record Writer": "to json", "SQL Query": "SELECT count(*) AS n FROM shadowed"}
+        shadow = {"SQL Pre-Query": "CREATE TEMPORARY TABLE IF NOT EXISTS shadowed (a integer)"}
+        processors = {"own": {"type": "ExecuteSQLRecord", "properties": {**query, **shadow}},
+                      "other": {"type": "ExecuteSQLRecord", "properties": query}}
+        for limit in (1, 8):
+            self.check(self.flow(processors, db=self.pool(**{"Max Total Connections": limit})),
+                       [{"to": "own"}, {"to": "other"}] * 2,
+                       {"own.success": [{"content_json": [{"n": 0}]}] * 2,
+                        "other.success": [{"content_json": [{"n": 1}]}] * 2})
+
 
 class ServerPools(Pools):
     session = sleep = None
@@ -120,6 +140,17 @@ class PoolsOnSQLite(Pools, OnSQLite):
     def test_a_query_under_back_pressure_does_not_lock_out_the_writer_after_it(self):
         self.assert_copies(self.copying(self.pool(), **{"Set Auto Commit": False}))
         self.assertEqual(self.database.sql("PRAGMA journal_mode"), [["delete"]])
+
+    def test_a_transaction_under_back_pressure_does_not_lock_out_the_writer_after_it(self):
+        self.assert_copies(self.copying(self.pool(), **{"Set Auto Commit": False,
+                                                        "SQL Post-Query": "DELETE FROM source"}))
+        self.assertEqual(self.database.sql("SELECT count(*) FROM source"), [["0"]])
+
+    def test_several_tasks_write_to_one_file(self):
+        flow = self.copying(self.pool(), **{"Max Rows Per Flow File": 50})
+        flow["processors"]["write"]["tasks"] = 6
+        del flow["connections"][1]["max_count"]
+        self.assert_copies(flow)
 
     def test_a_query_streams_in_wal_mode(self):
         self.addCleanup(self.database.sql, "PRAGMA journal_mode = delete")

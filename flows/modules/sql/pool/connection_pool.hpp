@@ -6,10 +6,12 @@
 //     const BorrowedConnection connection = database.borrow({step.stop_token(), timeout});
 //     connection->run("DELETE FROM staging");
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include <sluice/flows/modules/sql/client/connection.hpp>
 #include <sluice/flows/sdk/flowfiles.hpp>
@@ -27,7 +29,14 @@ class Database {
   virtual ~Database() = default;
 
   /// Gives a connection with those limits. Waits while all are in use. Throws Outage or Stopped.
-  virtual BorrowedConnection borrow(CallLimits limits) const = 0;
+  BorrowedConnection borrow(CallLimits limits) const { return borrow_as(0, std::move(limits)); }
+
+  /// The same, for a borrower whose statements may change the session, as `SET` does. Unless `owner` is zero, the
+  /// connection is from then on lent only to that owner.
+  virtual BorrowedConnection borrow_as(std::uint64_t owner, CallLimits limits) const = 0;
+
+  /// Has a borrowed connection closed when it is returned.
+  virtual void retire(const Connection& connection) const = 0;
 
   /// Its URL without credentials, for Step::set_transit_uri() and for messages.
   virtual const std::string& transit_uri() const = 0;

@@ -112,7 +112,8 @@ constexpr std::string_view shared_details = R"(The URL picks the driver, so no J
 | `jdbc:odbc:CONNECTION STRING` | Any ODBC driver |
 
 A connection is opened when a processor first needs it, and replaced if the server has closed it. A transaction that a
-processor leaves open is rolled back. Other state of a session, such as what `SET` has changed, stays.
+processor leaves open is rolled back. Other state of a session, such as what `SET` has changed, stays for the next
+processor. But a connection on which an ExecuteSQL has run pre- or post-queries is lent to no other processor.
 
 While all connections are in use, a processor waits for one, and no flowfile fails. A query keeps its connection while
 back pressure holds it. If all connections are held so for `Max Wait Time`, the pool opens one more than `Max Total

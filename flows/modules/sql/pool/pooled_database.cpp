@@ -33,21 +33,29 @@ PooledDatabase::PooledDatabase(std::unique_ptr<Driver> driver, std::string trans
              .reset =
                  [](Client& client) {
                    if (client.connection->is_in_transaction()) client.connection->rollback();
-                   return !client.connection->is_broken();
+                   return !client.is_retired && !client.connection->is_broken();
                  }}) {}
 
-BorrowedConnection PooledDatabase::borrow(CallLimits limits) const {
+BorrowedConnection PooledDatabase::borrow_as(std::uint64_t owner, CallLimits limits) const {
   const Clock::time_point start = Clock::now();
-  Pool<Client>::Loan client = pool_.borrow(limits.stop, look_period, [&] {
+  const auto keeps_waiting = [&] {
     note_wait(start);
     return true;
-  });
+  };
+  Pool<Client>::Loan client = pool_.borrow(limits.stop, look_period, keeps_waiting, owner);
   Connection* const connection = client->connection.get();
   connection->set_limits(std::move(limits));
   const std::scoped_lock lock(mutex_);
   failure_.cause.clear();
   const auto loan = loans_.insert(loans_.end(), {std::move(client)});
   return {connection, [self = shared_from_this(), loan](Connection*) { self->give_back(loan); }};
+}
+
+void PooledDatabase::retire(const Connection& connection) const {
+  const std::scoped_lock lock(mutex_);
+  for (const Loan& loan : loans_) {
+    if (loan.client->connection.get() == &connection) loan.client->is_retired = true;
+  }
 }
 
 void PooledDatabase::give_back(std::list<Loan>::iterator loan) const {

@@ -32,7 +32,8 @@ class PooledDatabase final : public Database, public std::enable_shared_from_thi
  public:
   PooledDatabase(std::unique_ptr<Driver> driver, std::string transit_uri, PoolSettings settings);
 
-  BorrowedConnection borrow(CallLimits limits) const override;
+  BorrowedConnection borrow_as(std::uint64_t owner, CallLimits limits) const override;
+  void retire(const Connection& connection) const override;
   const std::string& transit_uri() const override { return transit_uri_; }
 
   /// As Pool::close(). It forgets its trouble too.
@@ -48,6 +49,7 @@ class PooledDatabase final : public Database, public std::enable_shared_from_thi
     CallCount calls = 0;
     std::unique_ptr<Connection> connection;
     Clock::time_point validated;
+    bool is_retired = false;
   };
 
   struct Loan {

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <atomic>
 
 #include <sluice/flows/modules/sql/read/query_run.hpp>
 #include <sluice/flows/modules/sql/statement/arguments.hpp>
@@ -19,17 +20,21 @@ constexpr auto content_strategy = "Content Output Strategy";
 constexpr auto error_attribute = "executesql.error.message";
 
 QuerySettings read_settings(Setup& setup) {
-  return {.pool = setup.service<ConnectionPool>(pool_property),
-          .query = setup.has(query_property) ? std::optional(StatementTemplate(setup.expression(query_property)))
-                                             : std::nullopt,
-          .pre_queries = StatementTemplate::list(setup.expression(pre_query)),
-          .post_queries = StatementTemplate::list(setup.expression(post_query)),
-          .arguments = read_argument_properties(setup),
-          .timeout = setup.expression(max_wait_time),
-          .auto_commits = setup.boolean(auto_commit),
-          .keeps_content = setup.text(content_strategy) == "ORIGINAL",
-          .output = OutputProperties(setup),
-          .success = setup.relationship("success")};
+  QuerySettings settings{.pool = setup.service<ConnectionPool>(pool_property),
+                         .query = setup.has(query_property)
+                                      ? std::optional(StatementTemplate(setup.expression(query_property)))
+                                      : std::nullopt,
+                         .pre_queries = StatementTemplate::list(setup.expression(pre_query)),
+                         .post_queries = StatementTemplate::list(setup.expression(post_query)),
+                         .arguments = read_argument_properties(setup),
+                         .timeout = setup.expression(max_wait_time),
+                         .auto_commits = setup.boolean(auto_commit),
+                         .keeps_content = setup.text(content_strategy) == "ORIGINAL",
+                         .output = OutputProperties(setup),
+                         .success = setup.relationship("success")};
+  static std::atomic<std::uint64_t> owners = 0;
+  if (!settings.pre_queries.empty() || !settings.post_queries.empty()) settings.session_owner = ++owners;
+  return settings;
 }
 
 /// The product is not known until there is a connection, so each must agree.
@@ -141,7 +146,7 @@ Spec describe(OutputFormat format) {
       .properties = {connection_pool_property(),
                      sql(pre_query,
                          "Statements to run first, on the same connection, with `;` between them. `\\;` is a "
-                         "semicolon within one."),
+                         "semicolon within one. What they change in the session reaches no other processor."),
                      sql(query_property,
                          "The SQL to run. Without it, the content is the SQL. An expression in it gives a "
                          "value or a name, and gives SQL only if it is the whole property."),
@@ -154,7 +159,8 @@ Spec describe(OutputFormat format) {
                       .expressions = Expressions::flowfile},
                      {auto_commit,
                       "Whether each statement commits by itself. If not, the query and those before and after it are "
-                      "one transaction.",
+                      "one transaction. On SQLite that locks out other writers, so its results are all sent at once, "
+                      "whatever the back pressure.",
                       PropertyType::boolean, "true"},
                      {.name = content_strategy,
                       .summary = "What becomes of the input's content if its statement gives no result, as an UPDATE.",

@@ -100,9 +100,9 @@ void QueryRun::start(Step& step) {
   ArgumentReader reader(settings_.arguments);
   const std::span<const Parameter> arguments = reader.read(input());
 
-  const Database& database = settings_.pool->database_for(input());
-  transit_uri_ = database.transit_uri();
-  connection_ = database.borrow({step.stop_token()});
+  database_ = &settings_.pool->database_for(input());
+  transit_uri_ = database_->transit_uri();
+  connection_ = database_->borrow_as(settings_.session_owner, {step.stop_token()});
   connection_->set_limits({step.stop_token(), timeout_});
   const Product product = connection_->product();
   options_ = settings_.output.evaluate(input(), product);
@@ -131,6 +131,8 @@ void QueryRun::start(Step& step) {
   const TimePoint before = step.environment().now();
   result_ = connection_->execute(query.sql, query.parameters);
   execution_time_ = step.environment().now() - before;
+  // Between two turns, back pressure could hold the write lock against the very writer that has to make room.
+  options_.takes_one_turn = product == Product::sqlite && connection_->is_in_transaction();
   has_started_ = true;
 }
 
@@ -189,7 +191,7 @@ QueryRun::Turn QueryRun::skip_sent_rows(Step& step) {
     arena.clear();
     if (!result_->next(row, arena)) return is_last ? Turn::result_has_changed : Turn::finished;
     see(row);
-    if (read_.rows % rows_between_clock_checks == 0 && step.is_overdue()) return Turn::unfinished;
+    if (read_.rows % rows_between_clock_checks == 0 && options_.ends_turn(step)) return Turn::unfinished;
   }
   is_skipping_ = false;
   return read_ == sent_.mark ? Turn::finished : Turn::result_has_changed;
@@ -202,15 +204,21 @@ void QueryRun::end_query() {
   connection_.reset();
 }
 
+/// The post-queries have not undone what the pre-queries did to the session, such as a lock or a temporary table.
+void QueryRun::abandon_query() {
+  outputs_.clear();
+  result_.reset();
+  if (connection_ && settings_.session_owner != 0) database_->retire(*connection_);
+  connection_.reset();
+}
+
 void QueryRun::start_over(Step& step) {
   step.log(
       LogLevel::warn,
       fmt::format("the query was interrupted after {} flowfiles, and {}. All rows are sent again, so "
                   "some come twice",
                   sent_.fragments, sent_.is_hashed ? "now gives other rows, or another order" : "cannot be continued"));
-  outputs_.clear();
-  result_.reset();
-  connection_.reset();
+  abandon_query();
   held_.reset();
   sent_ = {};
   read_ = {};

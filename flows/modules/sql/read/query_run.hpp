@@ -25,6 +25,7 @@ struct QuerySettings {
   std::optional<StatementTemplate> query;  ///< without it, the content is the query
   std::vector<StatementTemplate> pre_queries;
   std::vector<StatementTemplate> post_queries;
+  std::uint64_t session_owner = 0;  ///< for Database::borrow_as(). Not zero if there are pre- or post-queries
   AttributeMap arguments;
   Expression timeout;
   bool auto_commits = true;
@@ -38,6 +39,9 @@ class QueryRun final : private RowConsumer {
  public:
   /// `input` is null in a source. `position` is empty, or one that position() gave. The settings must outlive it.
   QueryRun(const QuerySettings& settings, const FlowFile* input, std::string_view position);
+  QueryRun(const QueryRun&) = delete;
+  QueryRun& operator=(const QueryRun&) = delete;
+  ~QueryRun() override { abandon_query(); }
 
   /// Works for one turn, and returns whether all is done. Throws Error if the query is at fault, a timeout included.
   bool advance(Step& step);
@@ -77,6 +81,7 @@ class QueryRun final : private RowConsumer {
   Turn read_results(Step& step);
   Turn skip_sent_rows(Step& step);
   void end_query();
+  void abandon_query();
   void start_over(Step& step);
   FlowFile without_result(Step& step) const;
   void send_held(Step& step);
@@ -99,6 +104,7 @@ class QueryRun final : private RowConsumer {
   OutputOptions options_;
   Duration timeout_{};
   Duration execution_time_{};
+  const Database* database_ = nullptr;
   BorrowedConnection connection_;  ///< null once the query has ended
   std::unique_ptr<Result> result_;
 

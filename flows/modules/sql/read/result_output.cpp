@@ -4,6 +4,7 @@
 #include <sluice/flows/modules/sql/read/fragment_encoder.hpp>
 #include <sluice/flows/modules/sql/read/result_output.hpp>
 #include <sluice/flows/sdk/encoding.hpp>
+#include <sluice/flows/sdk/errors.hpp>
 #include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::sql_module {
@@ -20,6 +21,12 @@ constexpr std::uint64_t rows_between_clock_checks = 256;
 
 }  // namespace
 
+bool OutputOptions::ends_turn(const Step& step) const {
+  if (!takes_one_turn) return step.is_overdue();
+  if (step.stop_token().stop_requested()) throw Stopped();
+  return false;
+}
+
 class ResultOutput::State {
  public:
   State(OutputOptions options, Result& result, RowConsumer& consumer, FlowFile model, FragmentNumbering numbering)
@@ -35,7 +42,7 @@ class ResultOutput::State {
     if (has_ended_) return true;
     if (!schema_) choose_schema(step);
     const std::uint64_t sent_before = sent_;
-    while (send_released(step) && !has_ended_ && step.room() > 0 && read_batch(step)) {
+    while (send_released(step) && !has_ended_ && has_room(step) && read_batch(step)) {
     }
     if (sent_ > sent_before) contents_.hold_until_commit(step);
     return has_ended_;
@@ -50,6 +57,8 @@ class ResultOutput::State {
   }
 
  private:
+  bool has_room(const Step& step) const { return options_.takes_one_turn || step.room() > 0; }
+
   void choose_schema(Step& step) {
     fetch_start_ = step.environment().now();
     const std::vector<Column> columns(result_.columns().begin(),
@@ -81,7 +90,7 @@ class ResultOutput::State {
 
   /// Returns true if it has completed a batch, and false at the end of the turn or of the result.
   bool read_batch(Step& step) {
-    while (++steps_ % rows_between_clock_checks != 0 || !step.is_overdue()) {
+    while (++steps_ % rows_between_clock_checks != 0 || !options_.ends_turn(step)) {
       const std::span<const Value> row = next_row();
       const RowConsumer::Verdict verdict = row.empty() ? RowConsumer::Verdict::stop : consumer_.see(row);
       if (verdict == RowConsumer::Verdict::stop) {
@@ -152,7 +161,7 @@ class ResultOutput::State {
 
   /// Returns whether all are sent.
   bool send_released(Step& step) {
-    for (; sent_ < released_ && step.room() > 0; ++sent_) {
+    for (; sent_ < released_ && has_room(step); ++sent_) {
       Decoder entry(index_.take_text(Decoder(index_.take_text(sizeof(std::uint64_t))).ordered()));
       FlowFile flowfile = consumer_.create(step);
       flowfile.set_content(contents_.take_content(entry.number(), step));

@@ -40,6 +40,11 @@ struct OutputOptions {
   std::uint64_t batch_size = 0;  ///< fragments that are sent together. With zero all wait, and get `fragment.count`
   bool sends_empty_result = true;
   std::size_t hidden_columns = 0;  ///< the result's last columns, which only the RowConsumer sees
+  /// Whether it reads and sends all in one turn, beyond its room and time. Memory then grows with the fragments.
+  bool takes_one_turn = false;
+
+  /// Whether the turn's time is up. With `takes_one_turn` it never is, and a stop throws Stopped.
+  bool ends_turn(const Step& step) const;
 };
 
 /// The properties that the processors which write results share.
