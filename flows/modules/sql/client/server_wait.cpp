@@ -27,6 +27,10 @@ short poll_socket(int socket, short events, Duration longest) {
 
 }  // namespace
 
+Duration shorter_limit(Duration a, Duration b) {
+  return a == Duration::zero() || b == Duration::zero() ? std::max(a, b) : std::min(a, b);
+}
+
 ServerWait::ServerWait(const CallLimits& limits, const std::function<bool()>& is_alive)
     : limits_(limits), is_alive_(is_alive), start_(Clock::now()) {}
 

@@ -12,6 +12,9 @@ namespace sluice::sql_module {
 /// How long a server has to accept a connection, unless the URL says otherwise.
 inline constexpr Duration default_login_timeout = std::chrono::seconds(10);
 
+/// The one of two time limits that ends first. Zero is no limit.
+Duration shorter_limit(Duration a, Duration b);
+
 /// All the waiting of one call.
 class ServerWait {
  public:

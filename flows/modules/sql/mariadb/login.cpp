@@ -1,11 +1,8 @@
 #include <array>
-#include <cerrno>
 #include <cstdlib>
-#include <system_error>
 #include <thread>
 
 #include <poll.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 
 #include <sluice/flows/modules/sql/mariadb/login.hpp>
@@ -87,9 +84,9 @@ Login::Login(MYSQL* handle, const Options& options) : handle_(handle), options_(
   // The library asks the server for its key unless it can read a file, even one that holds no key.
   if (!options.server_public_key_file.empty()) {
     const net::KeyFile key = read_store("serverRSAPublicKeyFile", {options.server_public_key_file, ""});
-    mysql_options(handle, MYSQL_SERVER_PUBLIC_KEY, as_file(key.bytes + '\n').c_str());
+    mysql_options(handle, MYSQL_SERVER_PUBLIC_KEY, files_.add(key.bytes + '\n').c_str());
   } else if (!options.may_ask_for_public_key) {
-    mysql_options(handle, MYSQL_SERVER_PUBLIC_KEY, as_file("\n").c_str());
+    mysql_options(handle, MYSQL_SERVER_PUBLIC_KEY, files_.add("\n").c_str());
   }
   set_tls(options.tls == TlsMode::preferred ? TlsMode::disabled : options.tls);
 }
@@ -111,7 +108,7 @@ void Login::set_tls(TlsMode mode) {
     const net::KeyFile store = read_store("the trust store", options_.trust_store);
     const std::string authorities = is_pem(store.bytes) ? net::pem_authorities(store)
                                                         : net::pkcs12_authorities(store, options_.trust_store.password);
-    mysql_options(handle_, MYSQL_OPT_SSL_CA, as_file(authorities).c_str());
+    mysql_options(handle_, MYSQL_OPT_SSL_CA, files_.add(authorities).c_str());
   }
   if (!options_.key_store.location.empty()) {
     const net::KeyFile store = read_store("the key store", options_.key_store);
@@ -121,18 +118,9 @@ void Login::set_tls(TlsMode mode) {
     } else {
       net::load_pkcs12_identity(identity, store, options_.key_store.password);
     }
-    mysql_options(handle_, MYSQL_OPT_SSL_KEY, as_file(identity.key).c_str());
-    mysql_options(handle_, MYSQL_OPT_SSL_CERT, as_file(identity.chain).c_str());
+    mysql_options(handle_, MYSQL_OPT_SSL_KEY, files_.add(identity.key).c_str());
+    mysql_options(handle_, MYSQL_OPT_SSL_CERT, files_.add(identity.chain).c_str());
   }
-}
-
-std::string Login::as_file(std::string_view text) {
-  const int file = files_.emplace_back(memfd_create("key", MFD_CLOEXEC)).number();
-  std::string path = fmt::format("/proc/self/fd/{}", file);
-  if (file < 0 || write(file, text.data(), text.size()) != std::ssize(text) || access(path.c_str(), R_OK) != 0) {
-    throw Error("cannot pass a key to libmariadb through {}: {}", path, std::generic_category().message(errno));
-  }
-  return path;
 }
 
 void Login::choose_tls(int socket, ServerWait& wait) {

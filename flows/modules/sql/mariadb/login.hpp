@@ -2,14 +2,10 @@
 
 // Prepares a handle of libmariadb for logging in: TLS, keys, and what the client may not do.
 
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include <mysql.h>
 
+#include <sluice/flows/modules/sql/client/memory_files.hpp>
 #include <sluice/flows/modules/sql/mariadb/options.hpp>
-#include <sluice/flows/sdk/files.hpp>
 
 namespace sluice::sql_module::mariadb {
 
@@ -35,12 +31,9 @@ class Login {
  private:
   void set_tls(TlsMode mode);
 
-  /// The path of a file in memory, since the library reads keys only from PEM files.
-  std::string as_file(std::string_view text);
-
   MYSQL* handle_;
   const Options& options_;
-  std::vector<os::Descriptor> files_;
+  MemoryFiles files_;
 };
 
 }  // namespace sluice::sql_module::mariadb

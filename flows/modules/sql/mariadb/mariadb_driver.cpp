@@ -4,6 +4,7 @@
 
 #include <sluice/flows/modules/sql/client/driver.hpp>
 #include <sluice/flows/modules/sql/client/insert_statement.hpp>
+#include <sluice/flows/modules/sql/client/names.hpp>
 #include <sluice/flows/modules/sql/mariadb/batch_writer.hpp>
 #include <sluice/flows/modules/sql/mariadb/catalog.hpp>
 #include <sluice/flows/modules/sql/mariadb/results.hpp>
@@ -12,11 +13,7 @@ namespace sluice::sql_module {
 namespace mariadb {
 namespace {
 
-std::string in_backticks(std::string_view name) {
-  std::string quoted = "`";
-  for (const char letter : name) quoted.append(letter == '`' ? 2 : 1, letter);
-  return quoted + '`';
-}
+std::string in_backticks(std::string_view name) { return in_quotes(name, '`', '`'); }
 
 class MariadbConnection final : public Connection {
  public:

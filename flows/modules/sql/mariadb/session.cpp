@@ -1,8 +1,6 @@
 #include <algorithm>
 #include <cerrno>
-#include <future>
 #include <system_error>
-#include <thread>
 
 #include <errmsg.h>
 #include <fcntl.h>
@@ -12,6 +10,7 @@
 #include <sys/epoll.h>
 #include <sys/socket.h>
 
+#include <sluice/flows/modules/sql/client/blocking_call.hpp>
 #include <sluice/flows/modules/sql/mariadb/server_errors.hpp>
 #include <sluice/flows/modules/sql/mariadb/session.hpp>
 #include <sluice/flows/sdk/text.hpp>
@@ -166,9 +165,7 @@ int Session::wait_hook(my_socket socket, my_bool is_read, int /*timeout*/) noexc
 
 bool Session::wait(int socket, bool is_read) {
   if (!wait_) {
-    wait_limits_ = *limits_;
-    const Duration cap = options_->socket_timeout;
-    if (cap > 0s && (wait_limits_.timeout == 0s || cap < wait_limits_.timeout)) wait_limits_.timeout = cap;
+    wait_limits_ = {limits_->stop, shorter_limit(limits_->timeout, options_->socket_timeout)};
     wait_.emplace(wait_limits_, is_alive_);
   }
   if (phase_ == Phase::connecting && !is_read) return finish_connecting(socket);
@@ -206,18 +203,16 @@ bool Session::is_server_alive() const {
 bool Session::kill(std::string_view what) const noexcept {
   if (thread_id_ == 0) return false;
   try {
-    std::packaged_task<bool()> task(
-        [options = options_, host = host_, name = server_name_, sql = fmt::format("KILL {} {}", what, thread_id_)] {
-          Session other(options, host, {});
-          // Behind a load balancer this may be another server, where the id is someone else's.
-          if (other.server_name_ != name) return false;
-          other.thread_id_ = 0;
-          other.send(sql);
-          return true;
-        });
-    std::future<bool> is_killed = task.get_future();
-    std::thread(std::move(task)).detach();
-    return is_killed.wait_for(clean_up_timeout) == std::future_status::ready && is_killed.get();
+    const std::string sql = fmt::format("KILL {} {}", what, thread_id_);
+    const auto send_kill = [options = options_, host = host_, name = server_name_, sql] {
+      Session other(options, host, {});
+      // Behind a load balancer this may be another server, where the id is someone else's.
+      if (other.server_name_ != name) return false;
+      other.thread_id_ = 0;
+      other.send(sql);
+      return true;
+    };
+    return call_within({{}, clean_up_timeout}, send_kill).value_or(false);
   } catch (const std::exception&) {
     return false;
   }

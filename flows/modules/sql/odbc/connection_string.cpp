@@ -67,10 +67,7 @@ std::string quoted_value(const std::string& key, std::string_view value, DriverF
   if (value.find('\0') != nowhere || (!knows_doubling && value.find(knows_braces ? "};" : ";") != nowhere)) {
     throw Error("the value of {} has a semicolon or a null character that its ODBC driver would take for its end", key);
   }
-  if (is_plain || !knows_braces) return std::string(value);
-  std::string quoted = "{";
-  for (const char letter : value) quoted.append(letter == '}' ? 2 : 1, letter);
-  return quoted + '}';
+  return is_plain || !knows_braces ? std::string(value) : in_quotes(value, '{', '}');
 }
 
 /// Removes the value from the start of `text`.

@@ -53,14 +53,6 @@ void append_utf8(std::u16string_view wide, std::string& out) {
   }
 }
 
-std::string ascii_lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) {
-    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
-  }
-  return lower;
-}
-
 std::int32_t host_offset() { return time::TimeZone::local().offset_at({std::time(nullptr)}); }
 
 void Link::open(const std::string& connection_string, std::string password, Duration timeout) {

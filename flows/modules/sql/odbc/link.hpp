@@ -14,6 +14,7 @@
 #include <sqlext.h>
 
 #include <sluice/flows/modules/sql/client/connection.hpp>
+#include <sluice/flows/modules/sql/client/names.hpp>
 
 namespace sluice::sql_module::odbc {
 
@@ -38,8 +39,6 @@ inline std::u16string_view until_null(std::u16string_view buffer) { return buffe
 WideText to_wide(std::string_view utf8);
 void append_wide(std::string_view utf8, WideText& out);
 void append_utf8(std::u16string_view wide, std::string& out);
-
-std::string ascii_lower_case(std::string_view text);
 
 /// Seconds ahead of UTC, now.
 std::int32_t host_offset();

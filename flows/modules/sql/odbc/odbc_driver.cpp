@@ -130,11 +130,9 @@ class OdbcConnection final : public Connection {
 
   std::string quote_name(std::string_view name) const override {
     // Brackets do not depend on SQL Server's QUOTED_IDENTIFIER.
-    const bool has_brackets = dialect_.product == Product::sql_server || dialect_.name_quote == "[";
-    const char end = has_brackets ? ']' : (dialect_.name_quote.empty() ? '"' : dialect_.name_quote.front());
-    std::string quoted(1, has_brackets ? '[' : end);
-    for (const char letter : name) quoted.append(letter == end ? 2 : 1, letter);
-    return quoted + end;
+    if (dialect_.product == Product::sql_server || dialect_.name_quote == "[") return in_quotes(name, '[', ']');
+    const char mark = dialect_.name_quote.empty() ? '"' : dialect_.name_quote.front();
+    return in_quotes(name, mark, mark);
   }
 
   std::unique_ptr<Result> execute(std::string_view sql, std::span<const Parameter> parameters) override {

@@ -4,18 +4,13 @@
 #include <tuple>
 #include <utility>
 
+#include <sluice/flows/modules/sql/client/names.hpp>
 #include <sluice/flows/modules/sql/postgresql/catalog.hpp>
 #include <sluice/flows/modules/sql/postgresql/values.hpp>
 #include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::sql_module::postgresql {
 namespace {
-
-/// What the server makes of a name without quotes.
-std::string folded(std::string name) {
-  for (char& c : name) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return name;
-}
 
 /// The type that pgjdbc's getTables() gives, or the empty text.
 std::string_view table_type(std::string_view schema, char kind) {
@@ -57,17 +52,18 @@ std::optional<TableDescription> read_table_description(Session& session, const T
       "AND CASE $4::name WHEN '' THEN pg_catalog.pg_table_is_visible(c.oid) "
       "WHEN 'pg_temp' THEN n.oid = pg_catalog.pg_my_temp_schema() ELSE n.nspname IN ($3::name, $4::name) END "
       "ORDER BY c.relname <> $1::name, n.nspname <> $3::name LIMIT 1",
-      {table.name, folded(table.name), table.schema, folded(table.schema)});
+      {table.name, ascii_lower_case(table.name), table.schema, ascii_lower_case(table.schema)});
   if (found.empty()) return std::nullopt;
   const std::vector<std::string>& relation = found.front();
 
   TableDescription description{.name = {.name = relation.at(3)}};
   if (!table.catalog.empty()) {
-    if (relation.at(1) != table.catalog && relation.at(1) != folded(table.catalog)) return std::nullopt;
+    if (relation.at(1) != table.catalog && relation.at(1) != ascii_lower_case(table.catalog)) return std::nullopt;
     description.name.catalog = relation.at(1);
   }
   // The real name of the temporary schema differs from one connection to the next.
-  if (!table.schema.empty()) description.name.schema = folded(table.schema) == "pg_temp" ? "pg_temp" : relation.at(2);
+  if (!table.schema.empty())
+    description.name.schema = ascii_lower_case(table.schema) == "pg_temp" ? "pg_temp" : relation.at(2);
 
   const Rows attributes = session.query(
       fmt::format("SELECT attnum, attname, atttypid, atttypmod, attnotnull, atthasdef, {}, {} "

@@ -6,7 +6,7 @@
 #include <netdb.h>
 #include <poll.h>
 
-#include <sluice/flows/modules/sql/postgresql/blocking_call.hpp>
+#include <sluice/flows/modules/sql/client/blocking_call.hpp>
 #include <sluice/flows/modules/sql/postgresql/login.hpp>
 #include <sluice/flows/modules/sql/postgresql/server_errors.hpp>
 #include <sluice/flows/modules/sql/postgresql/tls_files.hpp>

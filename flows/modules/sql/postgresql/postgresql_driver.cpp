@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <sluice/flows/modules/sql/client/driver.hpp>
+#include <sluice/flows/modules/sql/client/names.hpp>
 #include <sluice/flows/modules/sql/client/value_text.hpp>
 #include <sluice/flows/modules/sql/postgresql/catalog.hpp>
 #include <sluice/flows/modules/sql/postgresql/row_writers.hpp>
@@ -24,9 +25,7 @@ class PostgresqlConnection final : public Connection {
 
   std::string quote_name(std::string_view name) const override {
     if (name.find('\0') != std::string_view::npos) throw Refusal("a name cannot have a NUL character", "22021");
-    std::string quoted = "\"";
-    for (const char c : name) quoted.append(c == '"' ? 2 : 1, c);
-    return quoted + '"';
+    return in_quotes(name, '"', '"');
   }
 
   std::unique_ptr<Result> execute(std::string_view sql, std::span<const Parameter> parameters) override {

@@ -1,11 +1,10 @@
-#include <algorithm>
 #include <array>
 #include <utility>
 
 #include <openssl/ssl.h>
 #include <poll.h>
 
-#include <sluice/flows/modules/sql/postgresql/blocking_call.hpp>
+#include <sluice/flows/modules/sql/client/blocking_call.hpp>
 #include <sluice/flows/modules/sql/postgresql/session.hpp>
 #include <sluice/flows/sdk/text.hpp>
 
@@ -15,11 +14,6 @@ namespace {
 const CallLimits abandon_limits{.timeout = std::chrono::milliseconds(250)};
 const CallLimits cancel_limits{.timeout = std::chrono::milliseconds(500)};
 const CallLimits rollback_limits{.timeout = std::chrono::seconds(1)};
-
-/// Zero is no limit.
-Duration shorter(Duration a, Duration b) {
-  return a == Duration::zero() || b == Duration::zero() ? std::max(a, b) : std::min(a, b);
-}
 
 /// libpq may take only a part of a TLS record, and poll() does not see the rest.
 bool has_decrypted_input(PGconn* connection) {
@@ -235,7 +229,7 @@ void Session::receive(bool has_output) {
 void Session::wait(short events) {
   if (!wait_) {
     const Duration timeout = limits_->timeout > Duration::zero() ? limits_->timeout : settings_.query_timeout;
-    shortened_limits_ = {limits_->stop, shorter(timeout, settings_.socket_timeout)};
+    shortened_limits_ = {limits_->stop, shorter_limit(timeout, settings_.socket_timeout)};
     wait_.emplace(shortened_limits_, is_alive_);
   }
   try {

@@ -1,10 +1,6 @@
-#include <cerrno>
 #include <cstdlib>
 #include <filesystem>
 #include <system_error>
-
-#include <sys/mman.h>
-#include <sys/stat.h>
 
 #include <sluice/flows/modules/sql/postgresql/tls_files.hpp>
 #include <sluice/flows/sdk/openssl.hpp>
@@ -86,28 +82,16 @@ net::TlsSettings identity_of(const TlsPaths& paths) {
 TlsFiles::TlsFiles(const std::optional<TlsPaths>& paths) {
   if (!paths) return;
   try {
-    if (paths->trust != TlsPaths::Trust::unchecked) add("sslrootcert", authorities_of(*paths));
+    if (paths->trust != TlsPaths::Trust::unchecked) options_["sslrootcert"] = files_.add(authorities_of(*paths));
     if (const net::TlsSettings identity = identity_of(*paths); !identity.key.empty()) {
-      add("sslkey", identity.key);
-      add("sslcert", identity.chain);
+      options_["sslkey"] = files_.add(identity.key);
+      options_["sslcert"] = files_.add(identity.chain);
     }
     ERR_clear_error();
   } catch (const Exception& problem) {
     ERR_clear_error();
     throw ConnectionFailure("cannot set up TLS for PostgreSQL: {}", problem.what());
   }
-}
-
-void TlsFiles::add(const std::string& keyword, std::string_view pem) {
-  const int file = files_.emplace_back(memfd_create(keyword.c_str(), MFD_CLOEXEC)).number();
-  if (file < 0 || fchmod(file, S_IRUSR) != 0 ||
-      write(file, pem.data(), pem.size()) != static_cast<ssize_t>(pem.size())) {
-    throw Error("cannot keep {} in memory: {}", keyword, std::generic_category().message(errno));
-  }
-  const std::string path = fmt::format("/proc/self/fd/{}", file);
-  // With sslmode=require, libpq would take a file that it cannot find as a wish to check nothing.
-  if (if_present(path).empty()) throw Error("cannot pass {} to libpq, because /proc is not mounted", keyword);
-  options_[keyword] = path;
 }
 
 }  // namespace sluice::sql_module::postgresql

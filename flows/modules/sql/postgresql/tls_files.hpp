@@ -3,11 +3,10 @@
 // pgjdbc reads keys and certificates as DER, PKCS-8 and PKCS-12 too, and libpq only from PEM files with strict
 // permissions. So they are converted, and given to libpq as files that exist only in memory.
 
-#include <string_view>
-#include <vector>
+#include <optional>
 
+#include <sluice/flows/modules/sql/client/memory_files.hpp>
 #include <sluice/flows/modules/sql/postgresql/settings.hpp>
-#include <sluice/flows/sdk/files.hpp>
 
 namespace sluice::sql_module::postgresql {
 
@@ -20,9 +19,7 @@ class TlsFiles {
   const Options& options() const { return options_; }
 
  private:
-  void add(const std::string& keyword, std::string_view pem);
-
-  std::vector<os::Descriptor> files_;
+  MemoryFiles files_;
   Options options_;
 };
 

@@ -11,7 +11,7 @@
 
 #include <sluice/flows/modules/sql/client/connection.hpp>
 
-namespace sluice::sql_module::postgresql {
+namespace sluice::sql_module {
 
 /// Runs `work` on a thread of its own. Returns nothing after the timeout, or throws Stopped, and leaves the thread to
 /// finish. So `work` must own all that it uses.
@@ -28,4 +28,4 @@ auto call_within(const CallLimits& limits, Work work) -> std::optional<decltype(
   return result.get();
 }
 
-}  // namespace sluice::sql_module::postgresql
+}  // namespace sluice::sql_module
