@@ -2,6 +2,7 @@
 
 import json
 
+from database_servers import USER
 from running import eventually
 from sql_flows import OnMariaDB, OnOdbc, OnPostgreSQL, SqlTest
 
@@ -90,6 +91,12 @@ class DriverTest(SqlTest):
 class PostgreSQLTest(DriverTest, OnPostgreSQL):
     def sleepers(self):
         return len(self.database.sql_as_owner("SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"))
+
+    def large_sort(self):
+        """A query that needs more temporary files than the user may have during this test."""
+        self.database.sql_as_owner(f"ALTER USER {USER} SET temp_file_limit = '64kB'")
+        self.addCleanup(self.database.sql_as_owner, f"ALTER USER {USER} RESET temp_file_limit")
+        return "SELECT * FROM generate_series(1, 900000) ORDER BY 1 DESC"
 
 
 class OdbcTest(OnOdbc, PostgreSQLTest):

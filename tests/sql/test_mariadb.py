@@ -178,6 +178,13 @@ class Failures(MariaDBTest):
         self.addCleanup(self.database.sql, "XA ROLLBACK 'x'")
         self.assertIn("Lock wait", self.outage("?sessionVariables=innodb_lock_wait_timeout=0", "UPDATE t SET v = 3"))
 
+    def test_a_proxy_without_a_server_is_an_outage(self):
+        self.assertIn("hostgroup", self.outage(None, "SIGNAL SQLSTATE 'HY000' SET MYSQL_ERRNO = 9001, "
+                                                     "MESSAGE_TEXT = 'cannot reach the hostgroup'"))
+
+    def test_a_signal_that_the_library_hides_is_explained(self):
+        self.assertIn("from 5000 to 5999", self.outage(None, "SIGNAL SQLSTATE '45000' SET MYSQL_ERRNO = 5001"))
+
     def test_a_killed_connection_is_an_outage(self):
         self.assertIn("killed", self.outage(None, "KILL CONNECTION_ID()"))
 

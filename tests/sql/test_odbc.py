@@ -93,6 +93,10 @@ class Urls(OdbcTest):
                             "jdbc:odbc:Driver={Another}; Key={x;}}};uid=old": "Driver={Another};Key={x;}}}" + added},
                            **{"Database User": "u", "Password": " a;b", "Mode": "fast"})
 
+    def test_validate_warns_that_a_socket_timeout_has_no_effect(self):
+        self.register(MICROSOFT)
+        self.assertIn("no effect", self.validate("jdbc:sqlserver://a.invalid;socketTimeout=5"))
+
     def test_a_missing_driver_is_named(self):
         self.register()
         self.assertIn("Instant Client", self.validate("jdbc:oracle:thin:@alias"))
@@ -162,6 +166,14 @@ class Statements(OdbcTest):
     def test_an_error_among_the_rows_fails_the_flowfile_alone(self):
         self.run_cases(QUERY, [("SELECT 1 / (90000 - n) AS n FROM generate_series(1, 99999) n", "failure", {}),
                                ("SELECT 1 AS n", "success", {"content_json": [{"n": 1}]})])
+
+    def test_a_faulty_statement_is_no_outage_whatever_its_class(self):
+        self.table("t", "stdin INTEGER")
+        faulty = ["COPY t FROM STDIN", "SELECT 1; copy (SELECT 1) to /* us */ stdout", self.large_sort(),
+                  "SET LOCAL statement_timeout = 100; SELECT pg_sleep(600)",
+                  *(f"DO $$ BEGIN RAISE 'no' USING ERRCODE = '{it}'; END $$" for it in ("08P01", "55006", "58P01"))]
+        self.run_cases(QUERY, [*((it, "failure", {}) for it in faulty),
+                               ("SELECT 1 AS copy FROM t WHERE 1 IS DISTINCT FROM stdin", "success", {})])
 
     def test_a_timeout_and_a_stop_cancel_the_statement(self):
         self.run_cases(query(**{"Max Wait Time": "1 sec"}),

@@ -113,11 +113,22 @@ class Errors(PostgreSQLTest):
                    {"p.failure": [{}] * 5, "p.success": [{}]})
 
     def test_what_may_pass_is_an_outage(self):
-        for state in ("40001", "40P01", "53100", "55P03", "58030", "57P01", "08006"):
+        for state in ("40001", "40P01", "53100", "55P03", "58030", "57P01", "08006", "XX001"):
             with self.subTest(state):
                 self.setUp()
                 sql = f"DO $$ BEGIN RAISE 'not just now' USING ERRCODE = '{state}'; END $$"
                 self.assertIn("not just now", self.outage(sql=sql))
+
+    def test_a_query_beyond_temp_file_limit_fails_alone(self):
+        self.run_cases(QUERY, [(self.large_sort(), "failure", {}), ("SELECT 1", "success", {})])
+
+    def test_a_data_file_that_the_server_cannot_open_is_an_outage(self):
+        self.table("t", "n INT")
+        [[path]] = self.database.sql_as_owner("CHECKPOINT; SELECT pg_relation_filepath('t')")
+        file = self.database.directory / "data" / path
+        file.chmod(0)
+        self.addCleanup(file.chmod, 0o600)
+        self.assertIn("Permission denied", self.outage(sql=lines([{"n": 1}]), processor=INSERT))
 
     def test_a_stop_cancels_the_statement(self):
         self.drop("a", "SELECT pg_sleep(600)")

@@ -115,6 +115,7 @@ void Session::tune_socket() {
   set(IPPROTO_TCP, TCP_KEEPIDLE, 30);
   set(IPPROTO_TCP, TCP_KEEPINTVL, 10);
   set(IPPROTO_TCP, TCP_KEEPCNT, 3);
+  set(IPPROTO_TCP, TCP_USER_TIMEOUT, 60'000);  // keepalive does not start while a request is unacknowledged
   fcntl(socket, F_SETFD, FD_CLOEXEC);
   fcntl(socket, F_SETFL, fcntl(socket, F_GETFL) | O_NONBLOCK);  // or OpenSSL would wait without the hook
   if (mysql_get_ssl_cipher(handle()) == nullptr) return;

@@ -14,10 +14,10 @@ constexpr std::size_t nowhere = std::string_view::npos;
 constexpr std::string_view without_effect =
     "authenticationScheme bufferMaxMemory cacheMetaData cancelQueryTimeout charset connectRetryCount "
     "connectRetryInterval defaultRowPrefetch disableStatementPooling enablePrepareOnFirstPreparedStatementCall "
-    "lastUpdateCount maxStatements oracle.jdbc.J2EE13Compliant oracle.jdbc.ReadTimeout oracle.jdbc.timezoneAsRegion "
+    "lastUpdateCount maxStatements oracle.jdbc.J2EE13Compliant oracle.jdbc.timezoneAsRegion "
     "oracle.net.keepAlive packetSize prepareSQL progressiveStreaming responseBuffering "
     "retrieveMessagesFromServerOnGetMessage selectMethod sendStringParametersAsUnicode sendTimeAsDatetime "
-    "socketKeepAlive socketTimeout statementPoolingCacheSize tds useBulkCopyForBatchInsert useCursors useLOBs "
+    "socketKeepAlive statementPoolingCacheSize tds useBulkCopyForBatchInsert useCursors useLOBs "
     "useNTLMv2 xopenStates";
 
 /// Builds one DataSource.

@@ -3,6 +3,7 @@
 
 #include <sluice/flows/modules/sql/mariadb/server_errors.hpp>
 #include <sluice/flows/modules/sql/odbc/diagnostic.hpp>
+#include <sluice/flows/modules/sql/postgresql/server_errors.hpp>
 #include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::sql_module::odbc {
@@ -22,7 +23,8 @@ Blame blame_by_vendor_code(const Diagnostic& error, Product product) {
       // A shutdown, a killed session, a database that is offline or failing over, and one that is read-only.
       if (is_among(code, {596, 6005, 942, 976, 983, 40197, 40613, 3906})) return Blame::connection;
       // Locks and conflicts, a full log or file group, no memory, and Azure's limits.
-      return is_among(code, {1204, 1205, 1222, 3960, 41302, 9002, 1101, 1105, 701, 8645, 10928, 10929, 40501, 40544})
+      return is_among(code, {1204, 1205, 1222, 3960, 41301, 41302, 41305, 41325, 9002, 1101, 1105, 701, 8645, 10928,
+                             10929, 40501, 40544})
                  ? Blame::transient
                  : Blame::statement;
     case Product::oracle:
@@ -86,11 +88,13 @@ Diagnostic Diagnostic::read(SQLSMALLINT handle_type, SQLHANDLE handle, std::stri
 }
 
 Blame Diagnostic::blame(Product product) const {
-  // A read-only server, 25006, is left as well: after a failover a new connection may reach the one that takes writes.
-  if (starts_with_any(state, {"08", "57P", "25P03", "40003", "HYT01", "25006"})) return Blame::connection;
+  // A read-only server is left, since after a failover a new connection may reach the one that takes writes.
+  if (state == "25006") return Blame::connection;
+  if (product == Product::postgresql && !is_vague()) return postgresql::blame_for_state(state);
+  if (starts_with_any(state, {"08", "57P", "25P03", "40003", "HYT01"})) return Blame::connection;
   if (state == "HYT00") return Blame::timeout;
   if (const Blame blame = blame_by_vendor_code(*this, product); blame != Blame::statement) return blame;
-  // 40002 is a deferred constraint. The classes 53, 57 and 58 are those of PostgreSQL and Db2 for lacking resources.
+  // 40002 is a deferred constraint. Db2 and the relatives of PostgreSQL report lacking resources in 53, 57 or 58.
   const bool is_transient =
       state != "40002" && state != "57016" &&
       starts_with_any(state, {"40", "53", "55006", "55P03", "57", "58", "HY001", "HY008", "HY013"});

@@ -2,15 +2,13 @@
 
 // An error of an ODBC driver, and who is to blame for it.
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 
+#include <sluice/flows/modules/sql/client/blame.hpp>
 #include <sluice/flows/modules/sql/odbc/link.hpp>
 
 namespace sluice::sql_module::odbc {
-
-enum class Blame : std::uint8_t { statement, connection, transient, timeout };
 
 struct Diagnostic {
   /// Of the last call on the handle. `password` is masked in the message.

@@ -204,9 +204,12 @@ void Link::commit() {
   try {
     fail(SQL_HANDLE_DBC);
   } catch (const Refusal& refusal) {
-    // Oracle reports a deferred constraint as ORA-02091, with a general state.
-    const bool is_rolled_back = dialect_.product == Product::oracle && refusal.vendor_code() == 2091;
-    if (Diagnostic{.state = refusal.sql_state()}.is_vague() && !is_rolled_back) {
+    // Oracle reports a deferred constraint as ORA-02091, with a general state. SQL Server and MySQL defer none, so no
+    // row is at fault there, and the outcome is not certain.
+    const Product product = dialect_.product;
+    const bool is_rolled_back = product == Product::oracle && refusal.vendor_code() == 2091;
+    if (product == Product::sql_server || product == Product::mysql ||
+        (Diagnostic{.state = refusal.sql_state()}.is_vague() && !is_rolled_back)) {
       throw ConnectionFailure("the commit has failed: {}", refusal.what());
     }
     rollback();

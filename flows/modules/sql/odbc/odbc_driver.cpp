@@ -210,6 +210,7 @@ class OdbcConnection final : public Connection {
   /// A driver would cut the text at a null character, and ignore values that have no placeholder.
   void check_statement(std::string_view sql, std::size_t value_count) const {
     if (sql.find('\0') != std::string_view::npos) throw Refusal("the statement has the character U+0000", "42000");
+    if (product() == Product::postgresql) check_for_psqlodbc(sql);
     if (value_count == 0) return;
     const auto wanted = static_cast<std::size_t>(
         std::ranges::count(scan_sql(sql, product()), SqlSpan::Kind::placeholder, &SqlSpan::kind));

@@ -11,6 +11,9 @@
 
 namespace sluice::sql_module::odbc {
 
+/// Throws Refusal for COPY FROM STDIN and COPY TO STDOUT, from which the driver would never return.
+void check_for_psqlodbc(std::string_view sql);
+
 /// `types` are those of the parameters.
 std::string adapt_for_psqlodbc(std::string_view sql, const std::vector<SQLSMALLINT>& types);
 

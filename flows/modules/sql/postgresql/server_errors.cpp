@@ -60,7 +60,22 @@ std::string message_of(const PGresult& result, const ErrorPlaces& places, bool s
   return message;
 }
 
+/// These share their states with faults of statements: 42501 or 58P01 for a data file that cannot be opened, and 54000
+/// for a server that takes no writes until it is vacuumed. The source file tells them apart in any language.
+bool is_fault_of_storage(std::string_view state, std::string_view source_file) {
+  return source_file == "md.c" || (state == "54000" && (source_file == "varsup.c" || source_file == "multixact.c"));
+}
+
 }  // namespace
+
+Blame blame_for_state(std::string_view state) {
+  // A stray `$1`, a deferred constraint, a query beyond temp_file_limit, and a missing file that the statement names.
+  if (is_among(state, {"08P01", "40002", "53400", "58P01"})) return Blame::statement;
+  if (is_among(state, {"08", "57P0", "25P03"})) return Blame::connection;
+  if (state == "57014") return Blame::timeout;
+  // XX001 and XX002 are a corrupt table and index. Extensions give XX000 for bad values too.
+  return is_among(state, {"40", "53", "55P03", "58", "25006", "XX001", "XX002"}) ? Blame::transient : Blame::statement;
+}
 
 ServerError::ServerError(const PGresult& result, const ErrorPlaces& places, bool shows_detail) {
   const std::string_view state = field(result, PG_DIAG_SQLSTATE);
@@ -71,20 +86,23 @@ ServerError::ServerError(const PGresult& result, const ErrorPlaces& places, bool
       state.empty() ? one_line(PQresultErrorMessage(&result)) : message_of(result, places, shows_detail);
 
   // The classes 28 and 3D are fatal where they concern this connection. Otherwise they come from a statement such as
-  // DROP DATABASE, as 08P01 does from one with a stray `$1`, and 58P01 from one that names a missing file.
-  const bool blames_statement = is_among(state, {"08P01", "40002", "58P01"});
-  if (state.empty() || severity == "FATAL" || severity == "PANIC" ||
-      (is_among(state, {"08", "57P0"}) && !blames_statement)) {
+  // DROP DATABASE.
+  const Blame blame = blame_for_state(state);
+  if (state.empty() || severity == "FATAL" || severity == "PANIC" || blame == Blame::connection) {
     exception = std::make_exception_ptr(ConnectionFailure("the connection to PostgreSQL has failed: {}", message));
     ends_connection = true;
-  } else if (state == "57014") {
+  } else if (blame == Blame::timeout) {
     exception = std::make_exception_ptr(StatementTimeout(message));
-  } else if (is_among(state, {"40", "53", "55P03", "58", "25006"}) && !blames_statement) {
+  } else if (blame == Blame::transient || is_fault_of_storage(state, field(result, PG_DIAG_SOURCE_FILE))) {
     exception = std::make_exception_ptr(TransientFailure(message));
     ends_connection = state == "25006";  // after a failover, a new connection may find the new primary
   } else {
     exception = std::make_exception_ptr(Refusal(message, std::string(state)));
   }
+}
+
+void refuse_copy() {
+  throw Refusal("COPY FROM STDIN and COPY TO STDOUT cannot be run here; use PutDatabaseRecord or a SELECT", "0A000");
 }
 
 std::string one_line(std::string_view message) {

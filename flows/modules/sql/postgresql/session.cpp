@@ -188,7 +188,7 @@ void Session::check(const PGresult& result) {
   const ExecStatusType status = PQresultStatus(&result);
   if (is_copy(status)) {
     cancel_and_close();
-    throw Refusal("COPY FROM STDIN and COPY TO STDOUT cannot be run here; use PutDatabaseRecord or a SELECT", "0A000");
+    refuse_copy();
   }
   if (status != PGRES_FATAL_ERROR && status != PGRES_BAD_RESPONSE) return;
   const ServerError error(result, places_, settings_.shows_error_detail);
