@@ -1,7 +1,11 @@
+#include <algorithm>
+
 #include <sluice/actors/admin/stored_flow.hpp>
 #include <sluice/actors/cluster/store_drain.hpp>
+#include <sluice/actors/processors/drivers/receipt_ledger.hpp>
 #include <sluice/flows/sdk/counters.hpp>
 #include <sluice/flows/sdk/stored_bins.hpp>
+#include <sluice/storage/store/sink_keys.hpp>
 
 namespace sluice::cluster {
 namespace {
@@ -25,7 +29,7 @@ class StoreDrain {
       if (name.kind == Kind::parked) send_bins(queue);
     }
     for (auto& [name, queue] : editor_.queues().all()) {
-      if (name.kind != Kind::parked && name.kind != Kind::transit) send_queue(queue);
+      if (name.kind != Kind::parked && name.kind != Kind::transit && !may_be_written(queue)) send_queue(queue);
     }
     send_dead_letters();
   }
@@ -115,6 +119,16 @@ class StoreDrain {
       }
       save();
     }
+  }
+
+  /// Whether a sink has a receipt that may cover flowfiles of this queue. Another node would write those again.
+  bool may_be_written(const transactions::QueueState& queue) const {
+    if (queue.name.kind == Kind::outbound || queue.is_stranded()) return false;
+    const std::string consumer = flow_.processor_of(queue);
+    return std::ranges::any_of(flow_.topology().processors, [&](const store::Topology::ProcessorInfo& info) {
+      return info.name == consumer &&
+             !processors::ReceiptLedger(editor_.store(), store::receipts_prefix(info.name, info.type)).empty();
+    });
   }
 
   void send_queue(transactions::QueueState& queue) {

@@ -8,9 +8,9 @@
 namespace sluice::cluster {
 
 /// Puts all that the store holds into the outbox for the drain target, a bounded amount at a time. It leaves only what
-/// a processor here must finish: a job that is under way, and a bin that is being merged. It may be interrupted and
-/// repeated. `cache` is the engine's shared state, which may have only one writer, or null if this node does not own
-/// it.
+/// a processor here must finish: a job that is under way, a bin that is being merged, and the input of a sink with a
+/// receipt. It may be interrupted and repeated. `cache` is the engine's shared state, which may have only one writer,
+/// or null if this node does not own it.
 void drain_store(admin::StoreEditor& editor, MemberId drain_target, store::SharedState* cache);
 
 }  // namespace sluice::cluster

@@ -181,6 +181,8 @@ std::size_t StepActor::flowfile_limit(const Input& input) {
 
 /// Flowfiles in the inbox cannot be sent to the primary, so even a `primary_only` processor takes them.
 bool StepActor::may_begin(const Input& input) {
+  // A drain leaves the input here until the flowfiles of every receipt are routed.
+  if (is_draining() && driver_->remembers_input()) return true;
   return input.queue->connection != nullptr ? ProcessorActor::may_begin() : !is_draining();
 }
 

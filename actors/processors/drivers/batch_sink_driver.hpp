@@ -27,7 +27,7 @@ class BatchSinkDriver final : public Driver {
   void begin_run(Task& task) override;
   void end_run(Task& task, RunResult& result) override;
   std::optional<LeaseTarget> lease_target() const override { return target_; }
-  bool remembers_input() const override { return !ledger_->empty(); }
+  bool remembers_input() const override { return !ledger_->snapshot().empty(); }
   void forget_input(store::Changes& changes) override { ledger_->clear(changes); }
 
   std::uint64_t most_sent(std::uint64_t room, std::uint64_t flowfiles) const override;

@@ -11,6 +11,7 @@
 #include <sluice/storage/store/sink_keys.hpp>
 
 #include "tests/actors/processors/fake_database.hpp"
+#include "tests/actors/simulation/simulated_cluster.hpp"
 
 namespace sluice::testing {
 namespace {
@@ -158,6 +159,30 @@ TEST_F(ExactlyOnce, ATaskThatReplacesAnAbandonedOneAsksAboutItsBatch) {
   EXPECT_EQ(real.statistics().remaining, 0U);
   EXPECT_THAT(database.rows, ElementsAre("a", "b"));
   EXPECT_EQ(database.marks.size(), 2U);
+}
+
+TEST_F(ExactlyOnce, ADrainWaitsForTheAnswerAboutABatchInDoubt) {
+  database.policy.count = 2;
+  SimulatedCluster cluster(R"({"processors": {"in": {"type": "Funnel"}}})", 2, 1);
+  cluster.load(parse(R"({"processors": {"in": {"type": "Funnel"}, "put": {"type": "Put", "terminate": "success"}},
+                         "connections": [{"from": "in", "on": "success", "to": "put"}]})"),
+               {});
+  for (const MemberId member : cluster.members()) cluster.start(member);
+  cluster.settle();
+  bool is_cut = true;
+  database.on_call = [&](std::string_view call) {
+    if (is_cut && (call == "committed" || call == "has_committed")) throw Outage("the connection was cut");
+  };
+  cluster.engine(2).send("in", {{{}, "a"}, {{}, "b"}, {{}, "c"}});
+  cluster.engine(2).settle();
+  cluster.drain(2, 1);
+  cluster.steps(5000);
+  EXPECT_TRUE(cluster.is_draining());
+  is_cut = false;
+  cluster.settle();
+  EXPECT_FALSE(cluster.is_draining());
+  EXPECT_THAT(database.rows, ElementsAre("a", "b", "c"));
+  EXPECT_EQ(cluster.engine(1).statistics().remaining, 0U);
 }
 
 class ExactlyOnceAtRandom : public ::testing::TestWithParam<std::uint64_t> {};
