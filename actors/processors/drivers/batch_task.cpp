@@ -5,6 +5,7 @@
 #include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/base/exception_message.hpp>
 #include <sluice/flows/base/interruption.hpp>
+#include <sluice/flows/model/redactor.hpp>
 #include <sluice/flows/sdk/unreachable.hpp>
 #include <sluice/flows/session/process_session.hpp>
 
@@ -219,8 +220,14 @@ void BatchTask::route(DriverRun& run, const Siblings& input, BatchDecision& deci
     try {
       std::rethrow_exception(decided.refusal);
     } catch (const std::exception& cause) {
-      return send(run, input, done, heeds_room,
-                  [&](FlowFile& flowfile) { return sink_.refuse(flowfile, cause, run.session); });
+      return send(run, input, done, heeds_room, [&](FlowFile& flowfile) {
+        try {
+          return sink_.refuse(flowfile, cause, run.session);
+        } catch (const Outage& outage) {
+          // The other side's words may quote a secret attribute, which only the flowfile can tell.
+          throw Outage(run.session.redactor().message(outage.what(), &flowfile));
+        }
+      });
     }
   }
 

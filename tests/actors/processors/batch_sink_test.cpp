@@ -111,6 +111,24 @@ TEST_F(BatchSinkTest, RetriesARefusedFlowFileAloneAfterItsBackOff) {
   EXPECT_EQ(contents("put.success"), database.rows);
 }
 
+TEST_F(BatchSinkTest, ARefusedFlowFileThatIsKeptHoldsUpTheRestAndShowsNoSecret) {
+  database.keeps_refused = true;
+  for (const char* call : {"write", "prepare", "commit"}) {
+    SCOPED_TRACE(call);
+    database.refuses_in = call;
+    database.rows.clear();
+    engine().send("put", {{{}, "a"}, {{}, "b"}, {{{"password", "swordfish"}}, "bad swordfish"}, {{}, "c"}});
+    simulation.advance(1min);
+    EXPECT_THAT(database.rows, ElementsAre("a", "b"));
+    const std::string outage = engine().statistics().processors.at(0).outage;
+    EXPECT_THAT(outage, HasSubstr("breaks a constraint"));
+    EXPECT_THAT(outage, ::testing::Not(HasSubstr("swordfish")));
+    database.refuses_in.clear();
+    simulation.advance(1min);
+    EXPECT_THAT(database.rows, ElementsAre("a", "b", "bad swordfish", "c"));
+  }
+}
+
 TEST_F(BatchSinkTest, NeverWritesAgainAFlowFileThatCouldNotBeRouted) {
   database.on_call = [calls = 0](std::string_view call) mutable {
     if (call != "route") return;

@@ -19,6 +19,7 @@ struct FakeDatabase {
   BatchSink::Policy policy;
   bool gives_receipts = true;
   std::string refuses_in = "write";  ///< the call that refuses a row which starts with `bad`
+  bool keeps_refused = false;        ///< in their queue, as `Rollback On Failure` does
   bool has_groups = false;           ///< by the attributes of fragments
   std::optional<Duration> group_timeout;
   /// Called with the name of each of the writer's calls, and with `committed` at the end of commit(). It may throw.
@@ -40,6 +41,10 @@ class FakeSink final : public BatchSink {
     return std::make_unique<FakeWriter>(database_, task_id, success_);
   }
   Policy policy() const override { return database_.policy; }
+  Relationship refuse(FlowFile& flowfile, const std::exception& cause, Step& step) const override {
+    if (database_.keeps_refused) throw Outage(cause.what());
+    return BatchSink::refuse(flowfile, cause, step);
+  }
   bool has_groups() const override { return database_.has_groups; }
   std::optional<Duration> group_timeout() const override { return database_.group_timeout; }
   std::optional<GroupMember> group_of(const FlowFile& flowfile) const override {
