@@ -66,12 +66,16 @@ bool is_word_character(unsigned char c) {
 
 /// The passwords and keys in the text's URLs, less what is only a reference to one or a pattern for one.
 TextParts url_credentials(std::string_view text, bool is_url = false) {
-  if (!is_url && text.find("://") == npos && !text.starts_with("jdbc:")) return {};
+  const bool is_jdbc = equals_ignoring_case(text.substr(0, 5), "jdbc:");
+  if (!is_url && !is_jdbc && text.find("://") == npos) return {};
   // Only a lone URL can be taken to have settings such as JDBC's `;password=`.
   const bool is_lone = text.find_first_of(" \n\"") == npos;
   TextParts parts = find_credentials(text, [&](std::string_view name) { return is_lone && is_credential_name(name); });
-  std::erase_if(parts, [](std::string_view part) {
-    const bool is_pattern = part.starts_with('(') || part.starts_with('[') || part == ".*" || part == ".+";
+  std::erase_if(parts, [&](std::string_view part) {
+    // In a JDBC URL, a password may start with a bracket that is not encoded.
+    const bool may_be_pattern = !is_jdbc || part.ends_with(')') || part.ends_with('*') || part.ends_with('+');
+    const bool is_pattern =
+        may_be_pattern && (part.starts_with('(') || part.starts_with('[') || part == ".*" || part == ".+");
     const bool is_reference = part.find("${") != npos || part.find("#{") != npos || part.starts_with('{');
     return is_pattern || is_reference;
   });

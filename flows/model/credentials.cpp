@@ -187,9 +187,10 @@ std::string_view element_secret(std::string_view text, std::size_t mark, const I
 }
 
 /// `rest` follows the `://` of a URL.
-std::string_view password_in(std::string_view rest, std::string_view scheme) {
+std::string_view password_in(std::string_view rest, std::string_view scheme, bool may_have_spaces) {
   // In SQL Server's URLs, settings such as `;user=me@example` follow the port.
-  const std::string_view authority = up_to(rest, scheme == "sqlserver" ? ";/? \"\n" : "/? \"\n");
+  std::string_view authority = up_to(rest, may_have_spaces ? "/?\n" : "/? \"\n");
+  if (scheme == "sqlserver") authority = up_to(authority, ";");
   const std::size_t at = authority.rfind('@');
   if (at == npos) return {};
   const std::string_view login = authority.substr(0, at);
@@ -346,7 +347,8 @@ TextParts find_credentials(std::string_view text, const IsSecret& is_secret, boo
       if (mark >= up_to_jdbc_end.size()) up_to_jdbc_end = text.substr(0, end_of_jdbc_url(text, mark));
       value = oracle_password(up_to_jdbc_end.substr(mark));
     } else if (text.substr(mark).starts_with("://")) {
-      value = password_in(text.substr(mark + 3), name_before(text, mark));
+      const bool is_lone_jdbc_url = mark > 4 && text[4] == ':' && starts_jdbc_url(text, 4);
+      value = password_in(text.substr(mark + 3), name_before(text, mark), is_lone_jdbc_url);
     } else {
       value = labeled_secret(text, mark, is_secret);
     }

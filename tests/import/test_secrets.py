@@ -53,6 +53,8 @@ class InUrls(ImportTest):
             component("a", "UpdateAttribute", {"url": "ftp://me:hunter{2@localhost/", "b": "#{api} ${v}"}),
             component("b", "PutSQL", {"URL": "jdbc:sqlserver://localhost;user=me;password=hunter3"}),
             component("e", "UpdateAttribute", {"a": "jdbc:oracle:thin:me/hunter7@db", "b": "jdbc:odbc:PWD={hunter8}"}),
+            component("f", "UpdateAttribute", {"a": "jdbc:mysql://me:a hunter9@db/a", "b": "JDBC:ODBC:PWD=hunter10",
+                                               "c": "jdbc:mysql://db/a?password=[hunter11"}),
             component("c", "ExecuteProcess", {"Command": "curl", "Command Arguments": "-s http://me:hunter4@host"}),
             component("d", "UpdateAttribute", {"url": "${path:prepend('http://me:hunter5@localhost/')}"}),
             parameterContexts=contexts)
