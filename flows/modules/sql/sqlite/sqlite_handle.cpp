@@ -107,7 +107,7 @@ int SqliteHandle::authorize(int action, const char* subject) {
   return is_inside ? SQLITE_OK : SQLITE_DENY;
 }
 
-SqliteStatement SqliteHandle::prepare_next(std::string_view& sql) {
+SqliteStatement SqliteHandle::prepare_next(std::string_view& sql, bool is_before_nul) {
   if (sql.size() > records::max_record_size.bytes) {
     throw Refusal(fmt::format("the SQL is longer than {}", to_text(records::max_record_size)));
   }
@@ -116,7 +116,7 @@ SqliteStatement SqliteHandle::prepare_next(std::string_view& sql) {
     const char* const start = &sql.front();
     const char* end = nullptr;
     is_attaching_ = false;
-    check(sqlite3_prepare_v2(get(), start, static_cast<int>(sql.size()), &statement, &end));
+    check(sqlite3_prepare_v2(get(), start, static_cast<int>(sql.size()) + (is_before_nul ? 1 : 0), &statement, &end));
     sql.remove_prefix(static_cast<std::size_t>(end - start));
     // SQLite takes a NUL for the end, and would run `DELETE FROM t` without the condition behind it.
     if (sql.starts_with('\0')) {

@@ -37,7 +37,8 @@ class SqliteHandle {
   void begin_call();
 
   /// Removes the first statement from `sql`. Returns null if only comments are left.
-  SqliteStatement prepare_next(std::string_view& sql);
+  /// Unless a NUL is known to follow `sql`, SQLite copies all of it for each statement.
+  SqliteStatement prepare_next(std::string_view& sql, bool is_before_nul = false);
   /// For a text of one statement that is likely to come again. It is compiled only the first time.
   SqliteStatement prepare_one(std::string_view sql);
 

@@ -84,7 +84,7 @@ class SqliteResult final : public Result {
     rows_.clear();
     if (rest_.empty()) return false;
     handle_.begin_call();
-    statement_ = handle_.prepare_next(rest_);
+    statement_ = handle_.prepare_next(rest_, true);
     if (!statement_) return false;
     start({});
     return true;
