@@ -28,13 +28,13 @@ constexpr auto fail_if_missing = "Fail If Not Exists";
 
 constexpr auto table_attribute = "output.table";
 
-/// Writes the records again if their fields get new names.
+/// Writes the records again with `names` for their fields, if it is given any.
 class RenamingTask final : public records::RecordTask {
  public:
   RenamingTask(RecordContext& context, std::vector<std::string> names, std::string table, const Database& database,
                Relationship success)
       : input_(context.source().schema()), table_(std::move(table)), database_(database), success_(success) {
-    if (std::ranges::equal(names, input_->fields(), {}, {}, &Field::name)) return;
+    if (names.empty()) return;
     std::vector<Field> fields = input_->fields();
     for (std::size_t index = 0; index < fields.size(); ++index) {
       fields[index].name = std::move(names[index]);
@@ -115,7 +115,11 @@ class UpdateDatabaseTable final : public records::RecordProcessor {
     } catch (const StatementTimeout& timeout) {
       throw Error("{}: see {}", timeout.what(), query_timeout);
     }
-    if (!renames_) std::ranges::transform(fields, names.begin(), &Field::name);
+    // NiFi compares with translated names, and a flow may count on the writer's format wherever it writes.
+    const auto is_final = [&](const std::string& name, const Field& field) {
+      return name == field.name && name == translation_.normalized(name);
+    };
+    if (!renames_ || std::ranges::equal(names, fields, is_final)) names.clear();
     return std::make_unique<RenamingTask>(context, std::move(names), table_.name(flowfile), database, success_);
   }
 
@@ -222,7 +226,8 @@ std::vector<PropertySpec> own_properties() {
        "quotes. Any name is safe either way.",
        PropertyType::boolean, "false"},
       {.name = update_names,
-       .summary = "Whether the records are written again, with each field named just as its column, if any is not.",
+       .summary = "Whether the records are written again, with each field named just as its column. They stay as they "
+                  "are if each already is, and translation would change no name.",
        .type = PropertyType::boolean,
        .default_value = "false",
        .dependents = {{writer_property, "true", true}}},
