@@ -148,6 +148,14 @@ class WritesOnPostgreSQL(Writes, CommitTable, CutConnections, OnPostgreSQL):
         self.assertLess(int(found[0]), 10)
         self.assertEqual(found[1], "NULL")
 
+    def test_sql_before_the_records_may_choose_their_schema(self):
+        for schema, column in (("north", "a"), ("south", "b")):
+            self.database.sql(f"CREATE SCHEMA {schema}; CREATE TABLE {schema}.items (id INTEGER, {column} INTEGER)")
+        self.check(self.loading(**{"Pre-Processing SQL": 'SET LOCAL search_path TO "${tenant}"; -- for this one'}),
+                   [{"to": "put", "content": '{"id":0,"a":1,"b":2}', "attributes": {"tenant": tenant}}
+                    for tenant in ("north", "south")], {"put.success": [{}, {}]}, stepwise=False)
+        self.assertEqual(self.database.sql("SELECT * FROM north.items, south.items"), [["0", "1", "0", "2"]])
+
     def test_a_deferred_constraint_fails_only_its_flowfile(self):
         self.table("items", "id INTEGER, CONSTRAINT once UNIQUE (id) DEFERRABLE INITIALLY DEFERRED")
         self.drop("a", lines([*range(100), 50, *range(100, 200)]))
@@ -205,6 +213,14 @@ class WritesOnMariaDB(Writes, CommitTable, CutConnections, OnMariaDB):
     def test_a_table_without_transactions_gets_no_row_twice(self):
         self.database.sql("DROP TABLE IF EXISTS items; CREATE TABLE items (id INTEGER UNSIGNED) ENGINE=MyISAM")
         self.assert_written_with_one_warning(self.loading(), "has no transactions")
+
+    def test_rows_after_sql_that_commits_are_written_all_or_not_at_all(self):
+        self.table("items", "id INTEGER UNSIGNED")
+        self.table("other", "id INTEGER")
+        self.check(self.loading(**{"Pre-Processing SQL": "TRUNCATE other", "Maximum Batch Size": 1}),
+                   [{"to": "put", "content": lines(it)} for it in ([1], [2, -1], [3])],
+                   {"put.success": [{}, {}], "put.failure": [{}]}, stepwise=False)
+        self.assertEqual(self.ids(), [1, 3])
 
     def test_auto_commit_writes_no_row_twice(self):
         self.table("items", "id INTEGER UNSIGNED")

@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include <sluice/flows/modules/sql/statement/sql_tokens.hpp>
+#include <sluice/flows/modules/sql/statement/statement_shape.hpp>
 #include <sluice/flows/modules/sql/write/flowfile_records.hpp>
 #include <sluice/flows/modules/sql/write/record_transaction.hpp>
 #include <sluice/flows/modules/sql/write/table_cache.hpp>
@@ -93,7 +95,11 @@ class RecordTransaction final : public TransactionWriter {
     // Such SQL may commit, after which the flowfiles before it could not be written again.
     if (is_sql) end_batch();
 
-    run(settings_.before, flowfile);
+    for (const StatementTemplate& statement : settings_.before) {
+      // It may have made the table anew, or have chosen another schema for its name.
+      if (!run(statement, flowfile).only_changes_rows) tables_.forget([](const CachedTable&) { return true; });
+      resume_transaction();
+    }
     if (!is_sql) find_table(flowfile);
     try {
       records_.open(flowfile, *step_);
@@ -105,15 +111,27 @@ class RecordTransaction final : public TransactionWriter {
       if (location.empty()) throw;
       throw Error("{}: {}", location, error.what());
     }
-    run(settings_.after, flowfile);
+    for (const StatementTemplate& statement : settings_.after) {
+      if (run(statement, flowfile).transaction == StatementShape::Transaction::none) {
+        write_without_undo("a statement of Post-Processing SQL ends the transaction", *step_);
+      }
+    }
   }
 
-  void run(const std::vector<StatementTemplate>& statements, const FlowFile& flowfile) {
-    for (const StatementTemplate& statement : statements) {
-      flush_rows();
-      statement.bind(flowfile, connection_->product(), bound_);
-      connection_->run(bound_.sql, bound_.parameters);
+  StatementShape run(const StatementTemplate& statement, const FlowFile& flowfile) {
+    using enum StatementShape::Transaction;
+    const Product product = connection_->product();
+    statement.bind(flowfile, product, bound_);
+    if (tokenize_sql(bound_.sql, product).empty()) return {};
+    StatementShape shape = StatementShape::of(bound_.sql, product);
+    const bool can_undo_ddl = product == Product::postgresql || product == Product::sqlite;
+    if (shape.transaction == none || (shape.transaction == own && !can_undo_ddl)) {
+      if (flowfiles_ > 1) throw Error("the statement cannot share a transaction with other flowfiles");
+      end_batch();
     }
+    flush_rows();
+    connection_->run(bound_.sql, bound_.parameters);
+    return shape;
   }
 
   void run_sql_fields(const FlowFile& flowfile) {
@@ -123,11 +141,12 @@ class RecordTransaction final : public TransactionWriter {
     while (const records::Record* record = records_.next()) {
       const Value* sql = record->fields.find(field);
       if (sql == nullptr || trim(sql->text()).empty()) throw Error("there is no SQL in the field {}", quote(field));
-      if (!settings_.allows_several_statements) {
-        connection_->run(sql->text());
-        continue;
+      for (const std::string& statement : settings_.allows_several_statements
+                                              ? split_statements(sql->text(), connection_->product())
+                                              : std::vector{std::string(sql->text())}) {
+        connection_->run(statement);
+        notice_early_commit(*step_);
       }
-      for (const std::string& it : split_statements(sql->text(), connection_->product())) connection_->run(it);
     }
   }
 

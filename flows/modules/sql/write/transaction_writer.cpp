@@ -146,8 +146,10 @@ void TransactionWriter::begin(Step& /*step*/) {
 }
 
 bool TransactionWriter::accepts(const FlowFile& flowfile, Step& step) {
-  return !is_full_ && sink_.pool_->database_name(&flowfile) == database_name_ &&
-         joins_batch(flowfile, *connection_, step);
+  if (is_full_ || sink_.pool_->database_name(&flowfile) != database_name_) return false;
+  bool joins = false;
+  blaming_timeouts([&] { joins = joins_batch(flowfile, *connection_, step); });
+  return joins;
 }
 
 void TransactionWriter::write(const FlowFile& flowfile, Step& step) {
@@ -213,12 +215,17 @@ bool TransactionWriter::restart_transaction() {
   return true;
 }
 
+bool TransactionWriter::resume_transaction() {
+  if (sink_.auto_commits_ || connection_->is_in_transaction()) return false;
+  end_batch();
+  connection_->begin();
+  return true;
+}
+
 void TransactionWriter::notice_early_commit(Step& step) {
-  if (sink_.auto_commits_ || connection_->is_in_transaction()) return;
+  if (!resume_transaction()) return;
   sink_.warn_of_repeats("a statement has ended its transaction, as COMMIT does, and DDL on some databases", step);
   can_undo_ = false;
-  end_batch();
-  connection_->begin();  // for the rest of a group
 }
 
 std::string TransactionWriter::prepare(Step& step) {

@@ -114,6 +114,13 @@ class TransactionWriter : public BatchSink::Writer {
   /// joins_batch() can prevent. `reason` goes into a warning: `the table "log" has no transactions`.
   void write_without_undo(const std::string& reason, Step& step);
 
+  /// For after a statement that may have committed, as DDL does on MySQL. If it has, this begins a transaction for the
+  /// rest and returns true.
+  bool resume_transaction();
+
+  /// The same, for a statement whose commit takes along writes that must not be repeated. It warns of that.
+  void notice_early_commit(Step& step);
+
   /// Rolls back, and begins a new transaction for the same batch. Returns false if there is no undoing its writes.
   bool restart_transaction();
 
@@ -127,7 +134,6 @@ class TransactionWriter : public BatchSink::Writer {
 
   void open_transaction(Step& step);
   Proof choose_proof(Step& step);
-  void notice_early_commit(Step& step);
   std::string make_receipt(Step& step);
   TransactionStatus status_of(const Receipt& receipt, Step& step) const;
 
