@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 from running import SLUICE, eventually
-from sql_flows import COMMIT, OnMariaDB, OnOdbc, OnPostgreSQL
+from sql_flows import COMMIT, OnMariaDB, OnOdbc, OnPostgreSQL, OnSQLite
 from unreliable_link import UnreliableLink
 
 FROM_NIFI = json.loads(Path(__file__).with_name("statements_from_nifi.json").read_text())
@@ -31,6 +31,12 @@ def execute(query=None, **properties):
 
 def contents(statements):
     return [{"to": "p", "content": it} for it in statements]
+
+
+def fragments(statements, more=lambda index: {}):
+    group = {"fragment.identifier": "group", "fragment.count": str(len(statements))}
+    return [{"to": "p", "content": it, "attributes": {**group, "fragment.index": str(index), **more(index)}}
+            for index, it in enumerate(statements)]
 
 
 def attributes(rows):
@@ -238,6 +244,35 @@ class StatementsOnPostgreSQL(Statements, Interruptions, OnPostgreSQL):
                    stepwise=False)
         self.assertEqual(self.numbers(), list(range(1, 201)))
 
+    def test_fragments_may_give_different_numbers_of_values(self):
+        self.table("t", "n INTEGER, v TEXT")
+        rows = ["(1, 'a')", "(-2, 'b')", "(3)", "(4)"]
+        self.check(self.flow({"p": put()}), fragments([f"INSERT INTO t VALUES {it}" for it in rows]),
+                   {"p.success": [{}] * 4})
+        self.assertEqual(self.numbers(), [-2, 1, 3, 4])
+
+    def test_batch_size_bounds_a_transaction(self):
+        self.table("t", "n INTEGER")
+        self.check(self.flow({"p": put("INSERT INTO t VALUES (${n})", **{"Batch Size": 7})}),
+                   attributes({"n": n} for n in range(50)), {"p.success": [{}] * 50}, stepwise=False)
+        sizes = "SELECT COUNT(*) c FROM t GROUP BY xmin::text"
+        self.assertEqual(self.database.sql(f"SELECT SUM(c), MAX(c) FROM ({sizes}) sizes"), [["50", "7"]])
+
+    def test_rollback_on_failure_holds_the_queue_until_the_table_takes_the_row(self):
+        self.table("t", "n INTEGER CONSTRAINT is_positive CHECK (n > 0)")
+        self.drop("a", "".join(f"INSERT INTO t VALUES ({n})\n" for n in (1, -2, 3)))
+        self.start(self.flow({"read": {"type": "GetFile", "properties": {"Input Directory": "in"}},
+                              "split": {"type": "SplitText", "terminate": ["original"],
+                                        "properties": {"Line Split Count": 1}},
+                              "p": {**put(**{"Rollback On Failure": True}), "terminate": ["success"]}},
+                             [{"from": "read", "on": "success", "to": "split"},
+                              {"from": "split", "on": "splits", "to": "p"}]))
+        eventually(lambda: "is_positive" in self.log.read_text())
+        self.assertEqual(self.numbers(), [])
+        self.database.sql("ALTER TABLE t DROP CONSTRAINT is_positive")
+        eventually(lambda: self.processor("p")["sent"].get("success", {}).get("count") == 3)
+        self.assertEqual(self.numbers(), [-2, 1, 3])
+
     def test_a_query_that_takes_too_long_fails(self):
         self.check(self.flow({"p": execute(**{"Max Wait Time": "1 sec"})}), contents(["SELECT pg_sleep(60)"]),
                    {"p.failure": [{}]})
@@ -262,6 +297,24 @@ class StatementsOnMariaDB(Statements, Interruptions, OnMariaDB):
         self.assert_stays_text('INSERT INTO t VALUES (${n}, "${a}")')
         self.assert_stays_text("INSERT INTO t VALUES (${n}, '\\t\\'${a}')", "\t'{}")
 
+    def test_a_value_stays_outside_a_string_that_ends_in_a_backslash(self):
+        self.table("t", "a TEXT, n INTEGER, b TEXT")
+        flow = self.flow({"p": put("INSERT INTO t VALUES ('C:\\', ${n}, 'x')")})
+        self.database.sql("SET GLOBAL sql_mode = 'NO_BACKSLASH_ESCAPES'")
+        self.addCleanup(self.database.sql, "SET GLOBAL sql_mode = DEFAULT")
+        self.check(flow, attributes([{"n": 1}, {"n": "2, 2), (3, 3"}]), {"p.success": [{}], "p.failure": [{}]})
+        self.assertEqual(self.numbers(), [1])
+
+    def test_last_insert_id_is_that_of_the_statement_before(self):
+        for value, argument in (("'a'", {}), ("?", {"sql.args.1.type": "12", "sql.args.1.value": "a"})):
+            self.table("parent", "n INTEGER AUTO_INCREMENT PRIMARY KEY, v TEXT")
+            self.table("t", "n INTEGER")
+            statements = [f"INSERT INTO parent (v) VALUES ({value})"] * 3 + ["INSERT INTO t VALUES (LAST_INSERT_ID())"]
+            self.check(self.flow({"p": put()}), fragments(statements, lambda index: argument if index < 3 else {}),
+                       {"p.success": [{}] * 4})
+            parents = self.numbers("parent")
+            self.assertEqual((len(parents), self.numbers()), (3, parents[-1:]))
+
     def test_statements_that_commit_do_not_repeat_their_neighbours(self):
         self.database.sql("CREATE OR REPLACE PROCEDURE commits() COMMIT")
         self.assert_neighbours_are_written_once(["TRUNCATE other", "CREATE INDEX by_n ON other (n)", "COMMIT",
@@ -271,3 +324,11 @@ class StatementsOnMariaDB(Statements, Interruptions, OnMariaDB):
         self.database.sql("CREATE OR REPLACE TABLE plain (n INTEGER) ENGINE = MyISAM")
         self.assert_neighbours_are_written_once([f"INSERT INTO plain VALUES ({n})" for n in range(4)])
         self.assertEqual(self.numbers("plain"), list(range(4)))
+
+
+class ScriptsOnSQLite(OnSQLite):
+    def test_a_script_may_have_16_mb_and_no_more(self):
+        self.table("t", "n INTEGER")
+        script = f"INSERT INTO t VALUES (1); -- {'-' * 98}\n" * (128 * 1024)
+        self.check(self.flow({"p": put()}), contents([script, script + " "]), {"p.success": [{}], "p.failure": [{}]})
+        self.assertEqual(self.database.sql("SELECT COUNT(*) FROM t"), [[str(128 * 1024)]])

@@ -140,6 +140,9 @@ void describe_plain_insert(Tokens rest, std::string_view sql, StatementShape& sh
     for (std::size_t index = 1; index < columns.size(); index += 2) shape.columns.emplace_back(columns[index].text);
   } else if (are_literal_rows(rows)) {
     shape.literal_rows_at = rows.front().text.data() - sql.data();
+    for (std::size_t index = 0; !rows[index].is_sign(")"); ++index) {
+      if (rows[index].is_sign("(,")) ++shape.literal_row_width;
+    }
   }
 }
 

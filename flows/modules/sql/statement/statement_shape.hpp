@@ -40,6 +40,7 @@ struct StatementShape {
   bool has_only_placeholders = false;  ///< in its one row
   std::vector<std::string> columns;    ///< as written, if it has only placeholders
   std::size_t literal_rows_at = 0;     ///< where its rows start if they hold only literals, and else zero
+  std::size_t literal_row_width = 0;   ///< how many the first of those rows has
 };
 
 /// Whether the SQL holds only queries that, by their words, change nothing. A function that they call still might.

@@ -52,6 +52,7 @@ class Planner {
     end_ = size;
     open_code_blocks();
     takes_parameters_ = statement_takes_parameters();
+    if (product == Product::mysql) read_without_escapes();
   }
 
   std::vector<TemplateSegment> plan() {
@@ -106,6 +107,28 @@ class Planner {
       has_code_block_ = true;
     }
     tokens_ = std::move(opened);
+  }
+
+  /// Under MySQL's NO_BACKSLASH_ESCAPES, `'C:\'` is a whole string, and what seems to be in quotes after it is not.
+  /// That reading counts only if it leaves no quote open and no backslash outside quotes.
+  void read_without_escapes() {
+    if (sql_.find('\\') == std::string::npos) return;
+    std::string plain = sql_;
+    std::ranges::replace(plain, '\\', '\x7f');
+    const std::vector<SqlToken> tokens = tokenize_sql(plain, product_);
+    const auto is_stray = [](const SqlToken& token) { return token.is_sign("\x7f"); };
+    if (tokens.back().kind != TokenKind::semicolon || std::ranges::any_of(tokens, is_stray)) return;
+    for (const SqlToken& token : tokens) {
+      if (token.kind != TokenKind::string) continue;
+      strings_without_escapes_.emplace_back(token.text.data() - plain.data(), token.text.size());
+    }
+    depends_on_escapes_ = true;
+  }
+
+  /// Whether the current string starts and ends at the same places however the session reads a backslash.
+  bool is_certain_string() const {
+    return !depends_on_escapes_ ||
+           std::ranges::count(strings_without_escapes_, std::pair(start_of(token()), token().text.size())) > 0;
   }
 
   bool statement_takes_parameters() const {
@@ -251,7 +274,8 @@ class Planner {
     }
     // In PostgreSQL a string that continues another has that one's escapes.
     const bool is_continued = token(-1).kind == TokenKind::string || token(1).kind == TokenKind::string;
-    if (!is_ordinary || is_in_escape || is_code() || (is_continued && product_ == Product::postgresql)) {
+    if (!is_ordinary || is_in_escape || is_code() || !is_certain_string() ||
+        (is_continued && product_ == Product::postgresql)) {
       take(Kind::plain_string, start, end);
       return;
     }
@@ -287,6 +311,8 @@ class Planner {
   std::vector<SqlToken> tokens_;
   bool has_code_block_ = false;
   bool takes_parameters_ = false;
+  bool depends_on_escapes_ = false;
+  std::vector<std::pair<std::size_t, std::size_t>> strings_without_escapes_;  ///< their starts and lengths
 
   std::size_t index_ = 0;
   std::size_t statement_start_ = 0;

@@ -55,9 +55,24 @@ void StatementRunner::run(std::string_view sql, const StatementShape& shape, std
 
 void StatementRunner::flush() {
   if (rows_) rows_->flush();
+  if (holds_row_) {
+    add_held_row();
+    rows_->flush();
+  }
+  if (added_rows_at_ > 0 && connection_.product() == Product::mysql) {
+    connection_.run(std::string_view(joined_).substr(0, added_rows_at_ - 1));
+    joined_.replace(0, added_rows_at_, insert_start_);
+  }
   if (!joined_.empty()) connection_.run(joined_);
   joined_.clear();
   insert_start_.clear();
+  added_rows_at_ = 0;
+}
+
+void StatementRunner::add_held_row() {
+  if (!std::exchange(holds_row_, false)) return;
+  rows_->add(row_);
+  held_values_.clear();
 }
 
 void StatementRunner::repeat(std::string_view sql, const StatementShape& shape, std::span<const Parameter> parameters) {
@@ -81,9 +96,11 @@ void StatementRunner::repeat(std::string_view sql, const StatementShape& shape, 
     rows_ = connection_.repeat(repeated_sql_, types_);
   }
   if (repeats_++ == repeats_before_bulk && shape.has_only_placeholders) try_bulk_insert(shape);
+  add_held_row();
+  holds_row_ = shape.is_insert && connection_.product() == Product::mysql;
   row_.clear();
-  for (const Parameter& parameter : parameters) row_.push_back(parameter.value);
-  rows_->add(row_);
+  for (const Parameter& it : parameters) row_.push_back(holds_row_ ? held_values_.keep(it.value) : it.value);
+  if (!holds_row_) rows_->add(row_);
 }
 
 void StatementRunner::try_bulk_insert(const StatementShape& shape) {
@@ -105,12 +122,13 @@ void StatementRunner::try_bulk_insert(const StatementShape& shape) {
 
 void StatementRunner::join(std::string_view sql, const StatementShape& shape) {
   const std::string_view start = sql.substr(0, shape.literal_rows_at);
-  const bool adds_rows = !start.empty() && start == insert_start_;
+  const bool adds_rows = !start.empty() && start == insert_start_ && shape.literal_row_width == insert_width_;
   if (rows_ || joined_.size() + sql.size() > max_joined_bytes ||
       (!adds_rows && connection_.product() == Product::mysql)) {
     flush();
     rows_.reset();
   }
+  added_rows_at_ = adds_rows && !joined_.empty() ? joined_.size() + 1 : 0;
   if (joined_.empty()) {
     joined_ = sql;
   } else if (adds_rows) {
@@ -119,6 +137,7 @@ void StatementRunner::join(std::string_view sql, const StatementShape& shape) {
     joined_.append(";\n").append(sql);
   }
   insert_start_ = start;
+  insert_width_ = shape.literal_row_width;
 }
 
 }  // namespace sluice::sql_module

@@ -7,7 +7,8 @@
 //   INSERTs of literals into the same columns               one INSERT of many rows, on PostgreSQL and MySQL
 //   other changes of rows without parameters                one text of many statements, on PostgreSQL
 //
-// So a refusal may come from a later call than the one that was given the statement.
+// So a refusal may come from a later call than the one that was given the statement. On MySQL the last INSERT of
+// a run is sent by itself, since LAST_INSERT_ID() gives the key of a statement's first row.
 
 #include <cstddef>
 #include <functional>
@@ -38,6 +39,7 @@ class StatementRunner {
 
  private:
   void repeat(std::string_view sql, const StatementShape& shape, std::span<const Parameter> parameters);
+  void add_held_row();
   void try_bulk_insert(const StatementShape& shape);
   void join(std::string_view sql, const StatementShape& shape);
 
@@ -49,9 +51,13 @@ class StatementRunner {
   std::vector<Column> types_;
   std::size_t repeats_ = 0;
   std::vector<records::Value> row_;
+  bool holds_row_ = false;  ///< `row_` has not yet been given to `rows_`
+  records::Arena held_values_;
 
   std::string joined_;
   std::string insert_start_;  ///< of the last statement in `joined_`, up to its rows, if more can be added
+  std::size_t insert_width_ = 0;
+  std::size_t added_rows_at_ = 0;  ///< in `joined_`, those of the last statement if it was added to another; else zero
 };
 
 }  // namespace sluice::sql_module
