@@ -128,6 +128,8 @@ void DescendantTracker::end(const FailureCause& exit, const Batch& batch, bool f
 }
 
 void DescendantTracker::open_split(const LineageOrigin& origin) {
+  // A job that starts over makes no more fragments of its earlier split.
+  close_split(origin.parent);
   table_.put(key_of(parent_prefix, origin.parent), {Encoder().uuid(origin.seed).take()});
   pending_[self_].splits[origin.seed].is_open = true;
 }
