@@ -55,7 +55,8 @@ std::vector<PropertySpec> OutputProperties::specs(OutputFormat format, Expressio
        PropertyType::boolean, "false"},
       {logical_types,
        "Whether decimals, dates, times and timestamps keep their types. If not they are strings, such as `1.50` and "
-       "`2024-03-01 14:30:05.123456`.",
+       "`2024-03-01 14:30:05.123456`. If so, a writer of text gives whole milliseconds unless it has a format, such as "
+       "`yyyy-MM-dd HH:mm:ss.SSSSSS`.",
        PropertyType::boolean, "false"},
       number(default_precision, "With logical types: the digits of a decimal column that states no size.", "10", 1),
       number(default_scale,

@@ -77,12 +77,13 @@ Type scalar_type(const Column& column, SqlType type, const SchemaOptions& option
   if (is_floating(type)) return {type == SqlType::real && !is_sqlite ? TypeKind::float32 : TypeKind::float64};
   if (is_binary(type)) return {TypeKind::bytes};
   if (is_sqlite && (type == SqlType::other || type == SqlType::null)) return {TypeKind::unknown};
-  if (!options.uses_logical_types) return {TypeKind::string};
+  // SQLite's JDBC driver knows no type for a time of day.
+  if (!options.uses_logical_types || (is_sqlite && type == SqlType::time)) return {TypeKind::string};
   if (is_decimal(type)) return decimal_type(column, options);
   if (type == SqlType::date) return {TypeKind::date};
   if (!is_temporal(type)) return {TypeKind::string};
   const bool states_digits = !is_sqlite && column.type != SqlType::array;
-  const bool has_millis = is_sqlite || (states_digits && column.scale <= 3);
+  const bool has_millis = (is_sqlite && !options.has_further_rows) || (states_digits && column.scale <= 3);
   return {.kind = is_timestamp(type) ? TypeKind::timestamp : TypeKind::time, .scale = has_millis ? 3U : 6U};
 }
 
@@ -173,7 +174,7 @@ ResultSchema::ResultSchema(std::span<const Column> columns, const SchemaOptions&
         .has_temporal_text = type.kind == TypeKind::string,
         .ends_with_fraction =
             scalar == SqlType::timestamp && (!is_sqlite || (options.is_for_avro && column.type_name == "timestamp")),
-        .parses_text = is_sqlite && options.uses_logical_types && is_temporal(scalar)};
+        .parses_text = is_sqlite && type.kind != TypeKind::string && is_temporal(scalar)};
     if (is_array) type = {.kind = TypeKind::array, .items = {type}};
     // An outer join gives nulls in a column that has none, and not every driver knows.
     type.is_nullable = column.is_nullable || options.is_for_avro || options.product != Product::mysql;
@@ -181,6 +182,8 @@ ResultSchema::ResultSchema(std::span<const Column> columns, const SchemaOptions&
       arena.clear();
       widen(type, convert(conversion, sample[cell], arena));
     }
+    const bool is_guessed = is_whole || (is_sqlite && column.type_name.empty());
+    if (is_guessed && options.has_further_rows && type.kind == TypeKind::int64) widen(type, Value::number("0.5"));
     if (type.kind == TypeKind::unknown) type.kind = TypeKind::string;
     if (options.is_for_avro) conversion.second_digits = second_digits(type);
     conversions_.push_back(conversion);

@@ -30,6 +30,8 @@ struct SchemaOptions {
   /// and it is named after the first column's table, or else `record_name`.
   bool is_for_avro = false;
   std::string record_name = "NiFi_ExecuteSQL_Record";
+  /// Whether rows may follow the sample. SQLite's types then leave room for fractions that it does not show.
+  bool has_further_rows = false;
 };
 
 /// Immutable, so several threads may use one.
