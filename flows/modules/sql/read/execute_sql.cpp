@@ -141,8 +141,12 @@ Spec describe(OutputFormat format) {
           "Without, it is a source: give it an `every`. Rows stream, so a result may be of any size. A `?` takes its "
           "value from `sql.args.N.*`, as in PutSQL.\n\n"
           "After a crash or an outage in mid-result, the query runs again. Rows that had been sent are skipped if they "
-          "come again in the same order. Otherwise all are sent again, with a warning. A statement that writes may so "
-          "run twice: PutSQL runs it exactly once.",
+          "come again in the same order, so give the query an ORDER BY. Otherwise all are sent again, with a warning. "
+          "A "
+          "statement that writes may so run twice: PutSQL runs it exactly once.\n\n"
+          "A statement that writes, or a `SQL Post-Query`, may remove the rows that were read. So once that is "
+          "committed, all the waiting flowfiles are sent together, even into a full queue. Only a crash at that moment "
+          "loses them. If the statement itself writes and there is an `Output Batch Size`, turn `Set Auto Commit` off.",
       .properties = {connection_pool_property(),
                      sql(pre_query,
                          "Statements to run first, on the same connection, with `;` between them. `\\;` is a "

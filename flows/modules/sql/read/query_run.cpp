@@ -86,6 +86,8 @@ QueryRun::Turn QueryRun::take_turn(Step& step) {
     sent_.stated_count = count;
   }
   for (; !outputs_.empty(); outputs_.pop_front()) {
+    // What waits for room is lost in a stop.
+    if (may_remove_rows_) outputs_.front().send_all(step);
     if (!outputs_.front().send_rest(step)) return Turn::unfinished;
   }
   // A job's last output is never among those that were sent, so a result that ends with them has lost rows.
@@ -116,6 +118,7 @@ void QueryRun::start(Step& step) {
   }
   query.sql.resize(StatementShape::of(query.sql, product).length);
 
+  may_remove_rows_ = !can_only_read(query.sql, product) || !settings_.post_queries.empty();
   is_skipping_ = sent_.fragments > 0;
   written_ = sent_.fragments;
   if (!is_skipping_) {

@@ -100,6 +100,7 @@ class QueryRun final : private RowConsumer {
   Progress sent_;
 
   bool has_started_ = false;
+  bool may_remove_rows_ = false;  ///< so that a second run would not find them
   std::string transit_uri_;
   OutputOptions options_;
   Duration timeout_{};

@@ -41,19 +41,19 @@ class ResultOutput::State {
   bool read(Step& step) {
     if (has_ended_) return true;
     if (!schema_) choose_schema(step);
-    const std::uint64_t sent_before = sent_;
     while (send_released(step) && !has_ended_ && has_room(step) && read_batch(step)) {
     }
-    if (sent_ > sent_before) contents_.hold_until_commit(step);
     return has_ended_;
   }
 
   bool send_rest(Step& step) {
-    const std::uint64_t sent_before = sent_;
     released_ = written_;
-    const bool is_done = send_released(step);
-    if (sent_ > sent_before) contents_.hold_until_commit(step);
-    return is_done;
+    return send_released(step);
+  }
+
+  void send_all(Step& step) {
+    options_.takes_one_turn = true;
+    send_rest(step);
   }
 
  private:
@@ -70,6 +70,7 @@ class ResultOutput::State {
       shown.insert(shown.end(), row_.begin(), row_.begin() + std::ssize(columns));
       if (sample_.size() * sizeof(Value) >= sample_bytes) break;
     }
+    options_.schema.has_further_rows = !is_exhausted_;
     schema_.emplace(columns, options_.schema, shown);
     encoder_ = FragmentEncoder::create(options_, schema_->schema(), model_);
   }
@@ -161,6 +162,8 @@ class ResultOutput::State {
 
   /// Returns whether all are sent.
   bool send_released(Step& step) {
+    // At once, since the caller may catch a later Error, and commit what was sent before it.
+    if (sent_ < released_) contents_.hold_until_commit(step);
     for (; sent_ < released_ && has_room(step); ++sent_) {
       Decoder entry(index_.take_text(Decoder(index_.take_text(sizeof(std::uint64_t))).ordered()));
       FlowFile flowfile = consumer_.create(step);
@@ -221,6 +224,8 @@ ResultOutput::~ResultOutput() = default;
 bool ResultOutput::read(Step& step) { return state_->read(step); }
 
 bool ResultOutput::send_rest(Step& step) { return state_->send_rest(step); }
+
+void ResultOutput::send_all(Step& step) { state_->send_all(step); }
 
 void write_empty_result(const OutputOptions& options, FlowFile& flowfile, Step& step) {
   const auto encoder = FragmentEncoder::create(options, ResultSchema({}, options.schema).schema(), flowfile);

@@ -130,6 +130,9 @@ class ResultOutput {
   /// After that: sends the remaining fragments until there is no room. Returns true once all are sent.
   bool send_rest(Step& step);
 
+  /// The same for rows that cannot be read again: sends them all, with or without room.
+  void send_all(Step& step);
+
  private:
   class State;
   std::unique_ptr<State> state_;
