@@ -107,12 +107,36 @@ class Reading:
         self.assertEqual(self.take_ids(), [3])
 
     def test_pages_among_equal_values_are_ordered_by_the_key(self):
-        """NiFi leaves the key out."""
+        """NiFi leaves the key out, of the order and of the condition."""
         self.table("t", "id INTEGER PRIMARY KEY, at INTEGER")
         self.database.sql("INSERT INTO t VALUES (1, 7), (2, 7), (3, 7)")
-        page = f"SELECT * FROM t WHERE at <= 7 ORDER BY at, {self.quoted_id} LIMIT 2"
+        key = self.quoted_id
+        page = f"SELECT * FROM t WHERE at <= 7 AND (at < 7 OR {key} <= 3) ORDER BY at, {key} LIMIT 2"
         self.check(self.flow({"p": fetch({MAX: "at", "Partition Size": 2})}), [{"trigger": "p"}],
                    {"p.success": [{"content": page}, {"content": page + " OFFSET 2"}]})
+
+    def test_pages_cover_a_later_row_with_the_same_timestamp(self):
+        """NiFi loses such rows."""
+        run = {"type": "ExecuteSQLRecord", "properties": {**POOL, "Record Writer": "to json"}}
+        for number, (column, more) in enumerate([(self.local_time, {}), (self.instant, {}),
+                                                 (self.instant, {"Column for Value Partitioning": "id"})]):
+            self.table("t", f"id INTEGER PRIMARY KEY, at {column}")
+            flow = self.to_files(run)
+            flow["processors"]["pages"] = fetch({MAX: "at", "Partition Size": 2, **more})
+            flow["connections"].append({"from": "pages", "on": "success", "to": "read"})
+            for seconds in ({1: 0, 2: 1, 3: 1}, {4: 1}, {5: 1, 6: 2, 7: 1}, {}):
+                self.database.sql("".join(f"INSERT INTO t VALUES ({key}, '2024-03-01 10:00:0{it}.000001');"
+                                          for key, it in seconds.items()))
+                self.run_once(flow, f"data {number}")
+                self.assertEqual(self.take_ids(), list(seconds), (column, more))
+
+    def test_another_name_starts_over(self):
+        self.table("t", "id INTEGER")
+        self.database.sql("INSERT INTO t VALUES (1)")
+        flow = json.dumps(self.to_files(query({MAX: "id"})))
+        for name, ids in (('"read"', [1]), ('"read"', []), ('"read again"', [1])):
+            self.run_once(json.loads(flow.replace('"read"', name)))
+            self.assertEqual(self.take_ids(), ids)
 
     def test_a_refused_query_shows_in_health_until_the_table_is_there(self):
         self.database.sql("DROP TABLE IF EXISTS t")

@@ -21,6 +21,11 @@ inline constexpr auto max_wait_time = "Max Wait Time";
 /// How long a source that has found nothing waits, at least, before it asks again.
 inline constexpr Duration idle_delay = std::chrono::seconds(1);
 
+/// For the end of Spec::details.
+inline constexpr auto how_to_start_over =
+    "**To start over**, let the queues after it empty, and give the processor a name that it has not had before. What "
+    "it has read is kept under its name, and is not reset by another pool or another condition.";
+
 /// For Spec::primary_only_when: no property has the empty name, so this always holds. State is then kept for the whole
 /// cluster.
 inline PropertyValue always_primary_only() { return {}; }

@@ -1,6 +1,7 @@
 #include <sluice/flows/modules/sql/read/fetch_properties.hpp>
 #include <sluice/flows/modules/sql/read/page_planner.hpp>
 #include <sluice/flows/sdk/dropped.hpp>
+#include <sluice/flows/sdk/secrets.hpp>
 
 namespace sluice::sql_module {
 namespace {
@@ -63,8 +64,9 @@ class TableFetchJob final : public Resumable::Job {
   std::optional<Relationship> resume(FlowFile& flowfile, Step& step) override {
     try {
       if (!plan_) plan_ = planner_.plan(&flowfile, step).plan;
+      step.set_transit_uri(planner_.transit_uri(&flowfile));
     } catch (const Error& error) {
-      flowfile.set("generatetablefetch.sql.error", error.what());
+      flowfile.set("generatetablefetch.sql.error", step.redactor().message(error.what(), &flowfile));
       return step.fail(error.what());
     }
     return send_pages(*plan_, &flowfile, success_, step) ? std::optional(dropped) : std::nullopt;
@@ -114,8 +116,11 @@ Spec generate_table_fetch_spec() {
       "and values, but no SQL, unless it is the whole `Additional WHERE clause`.\n\n"
       "The maximum commits with the pages, so a crash neither loses nor repeats one. But the queries run later, each "
       "at its own time:\n\n"
-      "- A row is missed if it is committed later with a value that is not above the maximum, even an equal one, or "
-      "if a maximum-value column is null in it.\n"
+      "- A row is missed if it is committed later with a value below the maximum, or if a maximum-value column is "
+      "null in it.\n"
+      "- A later row with a value equal to the maximum is in the next run's pages. It is told by a primary key of one "
+      "column that holds a greater whole number. Without that, all rows with that value come again, with a warning. "
+      "It may also come twice if it was committed before the earlier pages had run.\n"
       "- Pages count rows. If a row is deleted or changed before all have run, the later pages shift, and miss as many "
       "other rows. `Column for Value Partitioning` avoids that.\n"
       "- Pages need an order in which no two rows are equal. Where yours may not be one, the primary key is added to "
@@ -123,7 +128,8 @@ Spec generate_table_fetch_spec() {
       "- With a `Partition Size` of 0, a query for a table that is still empty has no bound, so the first rows may "
       "come twice.\n\n"
       "QueryDatabaseTable reads a table of any size with none of these faults but that of a lower value. In a cluster, "
-      "both run on the primary node only.";
+      "both run on the primary node only.\n\n";
+  spec.details += how_to_start_over;
   spec.properties.insert(
       spec.properties.end(),
       {{.name = partition_size,

@@ -191,7 +191,7 @@ Spec list_database_tables_spec() {
       .details =
           "To copy the tables, send its flowfiles to GenerateTableFetch, with `${db.table.fullname}` as `Table Name`. "
           "Sluice's own table `sluice_commits` is left out. A table whose rows cannot be counted shows as a trouble, "
-          "and is tried again in the next run. In a cluster it runs on the primary node only.",
+          "and is tried again in the next run. In a cluster it runs on the primary node only.\n\n",
       .properties = {connection_pool_property(),
                      {catalog, "The catalog to list. Without it, all that the connection can see."},
                      {schema_pattern, "A pattern for the schemas, with SQL's `%` and `_`."},
@@ -221,6 +221,7 @@ Spec list_database_tables_spec() {
                             {"list-db-include-count", include_count},
                             {"list-db-refresh-interval", refresh_interval}}},
   };
+  spec.details += how_to_start_over;
   for (const Fact& fact : facts) spec.writes.push_back({fact.attribute, fact.summary});
   spec.writes.push_back({"record.count", "With a `Record Writer`: the number of tables."});
   return spec;

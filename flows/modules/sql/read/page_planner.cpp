@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <sluice/flows/modules/sql/read/fetch_properties.hpp>
+#include <sluice/flows/modules/sql/read/late_rows.hpp>
 #include <sluice/flows/modules/sql/read/page_planner.hpp>
 #include <sluice/flows/modules/sql/read/property_values.hpp>
 #include <sluice/flows/modules/sql/read/read_position.hpp>
@@ -30,6 +31,12 @@ std::string name_sql(std::string_view item, const Connection& connection) {
 
 std::string from_clause(const PagePlan& plan, const std::vector<std::string>& conditions) {
   return fmt::format(" FROM {}{}{}", plan.table, conditions.empty() ? "" : " WHERE ", joined(conditions, " AND "));
+}
+
+/// Widens the conditions to the rows for which `other` holds, unless that is empty.
+std::vector<std::string> or_else(const std::vector<std::string>& conditions, const std::string& other) {
+  if (other.empty()) return conditions;
+  return {fmt::format("(({}) OR ({}))", joined(conditions, " AND "), other)};
 }
 
 std::int64_t whole_number(const Value& value) {
@@ -160,16 +167,30 @@ PagePlanner::Planned PagePlanner::plan(const FlowFile* flowfile, Step& step) con
   if (counts) selected.emplace_back("COUNT(*)");
   if (selected.empty()) selected.emplace_back("MAX(1)");
   records::Arena arena;
-  const std::vector<Value> row =
-      query_row(*connection, "SELECT " + joined(selected, ", ") + from_clause(plan, conditions), {}, arena);
+  const auto measure = [&](const std::vector<std::string>& all) {
+    return query_row(*connection, "SELECT " + joined(selected, ", ") + from_clause(plan, all), {}, arena);
+  };
+  std::vector<Value> row = measure(conditions);
+  for (std::size_t index = 0; index < columns.size(); ++index) {
+    if (!row[index].is_null()) maximums[index] = columns[index].value_of(row[index]);
+  }
+
+  std::optional<LateRows> late_rows;
+  LateRows::Conditions ties;
+  if (!columns.empty()) {
+    ties =
+        late_rows.emplace(plan, columns.front(), own_condition, *connection).find(maximums.front(), state_name, step);
+  }
+  if (ties.has_changed) row = measure(or_else(conditions, ties.late));
 
   // The upper bounds.
   for (std::size_t index = 0; index < columns.size(); ++index) {
-    if (!row[index].is_null()) maximums[index] = columns[index].value_of(row[index]);
     if (maximums[index].is_none()) continue;
     conditions.push_back(fmt::format("{} <= {}", columns[index].sql(),
                                      columns[index].literal(maximums[index], plan.dialect, *connection)));
   }
+  if (!ties.bound.empty()) conditions.push_back(ties.bound);
+  conditions = or_else(conditions, ties.late);
   plan.condition = joined(conditions, " AND ");
   if (cuts_by_values && (conditions.empty() || !trim(own_condition).empty())) {
     plan.last_condition = fmt::format("{} <= {}", plan.partition_column,
@@ -188,6 +209,7 @@ PagePlanner::Planned PagePlanner::plan(const FlowFile* flowfile, Step& step) con
   for (std::size_t index = 0; index < columns.size(); ++index) {
     store_max_value(maximums[index], state_name, columns[index].name(), step.state());
   }
+  if (late_rows) late_rows->store(step.state());
   const bool has_new_rows = plan.page_size == 0 ? !row.front().is_null() : plan.count > 0;
   return {std::move(plan), has_new_rows};
 }

@@ -104,7 +104,7 @@ constexpr auto details =
     "- Rows in which the column is null are read until the first value appears.\n"
     "- With `Max Rows Per Flow File`, rows come in the order of the column, so give it an index.\n"
     "- The position belongs to `Table Name` and the first column. If you change either, reading starts again.\n\n"
-    "In a cluster it runs on the primary node only.";
+    "In a cluster it runs on the primary node only.\n\n";
 
 Spec spec_for(OutputFormat format, std::string type, std::string summary, std::string example) {
   Spec spec = fetch_spec(Expressions::environment,
@@ -112,7 +112,7 @@ Spec spec_for(OutputFormat format, std::string type, std::string summary, std::s
                          "them. Only rows that are new by the first are read.");
   spec.type = std::move(type);
   spec.summary = std::move(summary);
-  spec.details = details;
+  spec.details.append(details).append(how_to_start_over);
   std::vector<Choice> levels;
   levels.reserve(isolation_levels.size());
   for (const IsolationLevel& level : isolation_levels) levels.push_back({level.number, level.name});
