@@ -1,3 +1,5 @@
+#include <thread>
+
 #include <spdlog/logger.h>
 
 #include <sluice/actors/admin/parked_flowfiles.hpp>
@@ -21,6 +23,15 @@ constexpr Duration input_grace = std::chrono::seconds(1);
 Environment& real_environment() {
   static auto* const environment = new SystemEnvironment;
   return *environment;
+}
+
+/// A start or a reload stores the flow's queues with its first commit. A reader who came earlier would not find them.
+void await_stored_topology(engine::EngineState& state) {
+  constexpr Duration limit = std::chrono::seconds(2);
+  constexpr Duration interval = std::chrono::milliseconds(2);
+  for (Duration waited{}; waited < limit && !state.open_instance()->is_topology_stored(); waited += interval) {
+    std::this_thread::sleep_for(interval);
+  }
 }
 
 class ClusterControl final : public cluster::EngineControl {
@@ -164,6 +175,7 @@ std::optional<TrafficHistory> Engine::history(std::string_view name, Duration sp
 }
 
 std::shared_ptr<store::Store> Engine::store_to_read() const try {
+  if (parts_->state.context.options.simulation == nullptr) await_stored_topology(parts_->state);
   return parts_->state.open_store();
 } catch (const Exception&) {
   engine::rethrow_for_caller();

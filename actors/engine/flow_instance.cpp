@@ -111,7 +111,11 @@ void FlowInstance::spawn(Processors processors, const ProcessorNames& stopped) {
   }
   add_queues();
   concurrency_gate_.update(std::nullopt);
-  if (!start.changes.empty()) runtime_.submit({.tables = {std::move(start)}});
+  if (!start.changes.empty()) {
+    is_topology_stored_ = false;
+    runtime_.submit(
+        {.tables = {std::move(start)}, .on_committed = [this] { is_topology_stored_ = true; }, .is_urgent = false});
+  }
   resume();
 }
 

@@ -41,6 +41,9 @@ class FlowInstance {
   /// Adds what only the processor's actor knows. Thread-safe.
   void describe(ProcessorStatistics& processor);
 
+  /// Whether the store's description of the flow, which its readers go by, is that of the running flow. Thread-safe.
+  bool is_topology_stored() const { return is_topology_stored_; }
+
   /// See cluster::EngineControl::wake_claiming_sources(). Thread-safe.
   std::optional<std::string> wake_claiming_sources();
 
@@ -83,6 +86,7 @@ class FlowInstance {
 
   const EngineContext& context_;
   store::Topology topology_;
+  std::atomic<bool> is_topology_stored_ = true;
   store::Store store_;
   transactions::QueueStates queue_states_{topology_, store_};
   host::ActorGroup actors_;

@@ -31,6 +31,16 @@ class Changes(FlowTest):
         self.assertEqual((entry["user"], entry["address"], entry["action"]), ("admin", "127.0.0.1", "apply"))
         self.assertIn('+ /parameters/tag: "two"', entry["diff"])
 
+    def test_the_queues_of_a_flow_can_be_listed_as_soon_as_it_runs(self):
+        self.start()
+        self.assertEqual(self.queued(), 0)
+        for number in range(5):
+            name = f"more-{number}"
+            self.get("applyFlow", [*setting(f"/processors/{name}", {"type": "Funnel", "terminate": ["success"]}),
+                                   *setting("/connections/-", {"from": "hold", "on": "success", "to": name})],
+                     base=self.version())
+            self.assertEqual(self.queued(f"hold -> {name}"), 0)
+
     def test_of_two_changes_on_one_version_one_is_refused_and_so_is_one_on_a_file_that_changed(self):
         self.start()
         with ThreadPoolExecutor() as pool:

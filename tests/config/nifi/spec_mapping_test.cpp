@@ -113,7 +113,10 @@ TEST(SpecMapping, NamesOnlyPropertiesAndRelationshipsThatTheTypeHas) {
     for (const auto& row : mapping.added_relationships) expect_relationship(row.relationship);
     for (const auto& name : mapping.terminated) expect_relationship(name);
     if (!mapping.listen_address.empty()) expect_property(mapping.listen_address);
-    if (spec.primary_only_when) expect_property(spec.primary_only_when->property);
+    // With no property, the condition always holds.
+    if (spec.primary_only_when && !spec.primary_only_when->property.empty()) {
+      expect_property(spec.primary_only_when->property);
+    }
     for (const auto& old : mapping.predecessors) {
       EXPECT_TRUE(predecessors.insert(old.type).second) << old.type << " has two successors";
       for (const auto& row : old.relationships) expect_relationship(row.to);
