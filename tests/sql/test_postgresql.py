@@ -19,6 +19,25 @@ class Statements(PostgreSQLTest):
     def test_without_parameters_a_question_mark_is_the_operator(self):
         self.assert_rows("""SELECT '{"k":1}'::jsonb ? 'k' AS a, '[]'::jsonb ?? 'k' AS b""", [{"a": True, "b": False}])
 
+    def test_a_select_gives_the_same_by_copy_and_row_by_row(self):
+        texts = ["a\tb\nc\rd\b\f\v", "\\N", "\\", "\\\\t", "", None, "\\.", "Łódź"]
+        cells = ", ".join(f"{'NULL' if it is None else f'$${it}$$'}::text AS c{at}" for at, it in enumerate(texts))
+        sql = f"SELECT {cells}, ARRAY['x\\y', NULL] AS list, current_query() LIKE 'COPY%' AS is_copy -- the end"
+        row = {**{f"c{at}": it for at, it in enumerate(texts)}, "list": ["x\\y", None]}
+        small = [{"to": "p", "content": sql}] * 9
+        # A connection gives up COPY after eight small results, and takes it up again after a large one.
+        self.check(self.flow({"p": QUERY}),
+                   [*small, {"to": "p", "content": "SELECT generate_series(1, 1000) AS n"}, small[0]],
+                   {"p.success": [*({"content_json": [{**row, "is_copy": at < 8}]} for at in range(9)),
+                                  {"attributes": {"record.count": 1000}},
+                                  {"content_json": [{**row, "is_copy": True}]}]})
+
+    def test_a_select_that_fails_midway_leaves_its_connection_usable(self):
+        self.check(self.flow({"p": QUERY}),
+                   [{"to": "p", "content": "SELECT 1 / (5000 - n) AS n FROM generate_series(1, 9000) AS n"},
+                    {"to": "p", "content": "SELECT 7 AS n"}],
+                   {"p.failure": [{}], "p.success": [{"content_json": [{"n": 7}]}]})
+
     def test_a_parameter_without_a_type_may_stand_where_any_type_will_do(self):
         self.assert_rows("SELECT concat(?, 1) AS a WHERE ? IS NOT NULL", [{"a": "x1"}], "?stringtype=unspecified",
                          arguments((12, "x"), (12, "y")))

@@ -29,6 +29,12 @@ class PostgresqlConnection final : public Connection {
   }
 
   std::unique_ptr<Result> execute(std::string_view sql, std::span<const Parameter> parameters) override {
+    if (parameters.empty()) {
+      const bool may_be_large = sizes_.expects_large();
+      sizes_.note_query();
+      auto copied = may_be_large ? select_by_copy(sql, call(), limits(), types_, side_, sizes_) : nullptr;
+      if (copied) return copied;
+    }
     return start(sql, parameters, Statements::Keys::not_wanted);
   }
 
@@ -101,7 +107,7 @@ class PostgresqlConnection final : public Connection {
       values.push_back(value);
     }
     Statements(sql, std::move(columns), session_.settings(), keys).run(call(), values);
-    return read_results(session_, limits(), types_, side_);
+    return read_results(session_, limits(), types_, side_, sizes_);
   }
 
   /// The server would answer its COMMIT with ROLLBACK, and with no error.
@@ -115,6 +121,7 @@ class PostgresqlConnection final : public Connection {
   Session session_;
   SideConnection& side_;
   TypeCatalog types_;
+  ResultSizes sizes_;
   bool has_transaction_ids_ = session_.is_postgresql();
 };
 

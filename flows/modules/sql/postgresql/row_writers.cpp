@@ -127,7 +127,7 @@ class CopyWriter final : public RowWriter {
   void send() {
     const std::string_view data(chunk_.get(), std::exchange(end_, chunk_.get()));
     session_.start_call(limits_);
-    if (sent_bytes_ == 0) session_.start_copy(sql_, {.rows_before = rows_before_});
+    if (sent_bytes_ == 0) session_.start_copy(sql_, PGRES_COPY_IN, {.rows_before = rows_before_});
     sent_bytes_ += data.size();
     session_.send_copy_data(data);
   }

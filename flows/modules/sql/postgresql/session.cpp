@@ -78,11 +78,34 @@ void Session::finish_command() {
   while (next_result()) continue;
 }
 
-void Session::start_copy(const std::string& sql, ErrorPlaces places) {
+ResultPtr Session::describe(const std::string& sql) {
+  start_pipeline();
+  sent(PQsendPrepare(connection(), "", sql.c_str(), 0, nullptr));
+  sent(PQsendDescribePrepared(connection(), ""));
+  ResultPtr last;
+  while (ResultPtr result = next_result()) last = std::move(result);
+  return last;
+}
+
+void Session::start_copy(const std::string& sql, ExecStatusType direction, ErrorPlaces places) {
   start_command(std::move(places));
   sent(PQsendQuery(connection(), sql.c_str()));
   const ResultPtr result = take_result(Waiting::yes);
-  if (result && PQresultStatus(result.get()) != PGRES_COPY_IN) check(*result);
+  if (result && PQresultStatus(result.get()) != direction) check(*result);
+  is_copying_out_ = direction == PGRES_COPY_OUT;
+}
+
+CopyRow Session::next_copy_row() {
+  PGconn* const link = connection();
+  while (is_copying_out_) {
+    char* bytes = nullptr;
+    const int size = PQgetCopyData(link, &bytes, 1);
+    if (size > 0) return {decltype(CopyRow::bytes)(bytes), static_cast<std::size_t>(size)};
+    if (size < -1) fail();
+    is_copying_out_ = size == 0;
+    if (is_copying_out_) receive(false);
+  }
+  return {};
 }
 
 void Session::send_copy_data(std::string_view data) {
@@ -161,6 +184,7 @@ bool Session::is_broken() {
 
 /// Returns errors as results. Null at the end of the command, or if there is none yet and it is not to wait.
 ResultPtr Session::take_result(Waiting waiting) {
+  while (next_copy_row().bytes) continue;
   PGconn* const link = connection();
   if (is_pipeline_ && waiting == Waiting::yes && !std::exchange(is_pipeline_ended_, true)) {
     if (PQpipelineSync(link) != 1) fail();
@@ -266,7 +290,7 @@ void Session::cancel_and_close() noexcept {
 
 void Session::close() noexcept {
   login_.connection.reset();
-  has_command_ = is_pipeline_ = false;
+  has_command_ = is_copying_out_ = is_pipeline_ = false;
 }
 
 }  // namespace sluice::sql_module::postgresql

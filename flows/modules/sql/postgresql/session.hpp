@@ -24,6 +24,16 @@ struct ClearResult {
 };
 using ResultPtr = std::unique_ptr<PGresult, ClearResult>;
 
+/// One line of `COPY ... TO STDOUT`, with its newline.
+struct CopyRow {
+  struct Free {
+    void operator()(char* memory) const { PQfreemem(memory); }
+  };
+
+  std::unique_ptr<char, Free> bytes;
+  std::size_t size = 0;
+};
+
 /// A small result, as text. A null is the empty text.
 using Rows = std::vector<std::vector<std::string>>;
 
@@ -67,7 +77,13 @@ class Session {
   ResultPtr next_result();
   void finish_command();
 
-  void start_copy(const std::string& sql, ErrorPlaces places);
+  /// The columns that one statement would give. It is not run.
+  ResultPtr describe(const std::string& sql);
+
+  /// `direction` is PGRES_COPY_IN or PGRES_COPY_OUT.
+  void start_copy(const std::string& sql, ExecStatusType direction, ErrorPlaces places = {});
+  /// It has no bytes after the last. Then call finish_command(), to learn whether the copy has failed.
+  CopyRow next_copy_row();
   void send_copy_data(std::string_view data);
   void finish_copy();
 
@@ -114,6 +130,7 @@ class Session {
 
   bool has_command_ = false;
   bool command_is_in_transaction_ = false;
+  bool is_copying_out_ = false;
   bool is_pipeline_ = false;
   bool is_pipeline_ended_ = false;
   std::size_t open_statements_ = 0;  ///< of a pipeline, whose results are still to come

@@ -1,7 +1,7 @@
 #include <utility>
 
+#include <sluice/flows/modules/sql/postgresql/result_columns.hpp>
 #include <sluice/flows/modules/sql/postgresql/streamed_result.hpp>
-#include <sluice/flows/modules/sql/postgresql/values.hpp>
 #include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::sql_module::postgresql {
@@ -9,8 +9,9 @@ namespace {
 
 class StreamedResult final : public Result {
  public:
-  StreamedResult(Session& session, const CallLimits& limits, TypeCatalog& types, SideConnection& side)
-      : session_(session), limits_(limits), types_(types), side_(side) {}
+  StreamedResult(Session& session, const CallLimits& limits, TypeCatalog& types, SideConnection& side,
+                 ResultSizes& sizes)
+      : session_(session), limits_(limits), types_(types), side_(side), sizes_(sizes) {}
   StreamedResult(const StreamedResult&) = delete;
   StreamedResult& operator=(const StreamedResult&) = delete;
   ~StreamedResult() override {
@@ -22,18 +23,19 @@ class StreamedResult final : public Result {
     if (ahead_) open_statement();
   }
 
-  const std::vector<Column>& columns() const override { return columns_; }
+  const std::vector<Column>& columns() const override { return columns_.columns; }
   std::uint64_t changed_rows() const override { return changed_rows_; }
 
   bool next(std::span<records::Value> row, records::Arena& arena) override {
     session_.start_call(limits_);
     if (!advance()) return false;
-    for (std::size_t index = 0; index < readers_.size(); ++index) {
+    sizes_.note_rows(++rows_);
+    for (std::size_t index = 0; index < columns_.readers.size(); ++index) {
       const int column = static_cast<int>(index);
       const auto size = static_cast<std::size_t>(PQgetlength(row_.get(), 0, column));
       row[index] = size == 0 && PQgetisnull(row_.get(), 0, column) != 0
                        ? records::Value()
-                       : readers_[index].read({PQgetvalue(row_.get(), 0, column), size}, arena);
+                       : columns_.readers[index].read({PQgetvalue(row_.get(), 0, column), size}, arena);
     }
     return true;
   }
@@ -66,15 +68,7 @@ class StreamedResult final : public Result {
   }
 
   void open_statement() {
-    columns_.clear();
-    readers_.clear();
-    const TypeCatalog::Query query = [&](const std::string& sql) { return side_.query(session_, sql); };
-    for (int index = 0; index < PQnfields(ahead_.get()); ++index) {
-      const Type type = types_.find(PQftype(ahead_.get(), index), query);
-      columns_.push_back(
-          type.column(PQfname(ahead_.get(), index), PQfmod(ahead_.get(), index), session_.money_scale()));
-      readers_.emplace_back(columns_.back(), type.delimiter);
-    }
+    columns_ = ResultColumns(*ahead_, session_, types_, side_);
     changed_rows_ = static_cast<std::uint64_t>(parse_integer(PQcmdTuples(ahead_.get())).value_or(0));
     has_rows_ = true;
     if (PQresultStatus(ahead_.get()) != PGRES_SINGLE_TUPLE) advance();
@@ -84,10 +78,11 @@ class StreamedResult final : public Result {
   const CallLimits& limits_;
   TypeCatalog& types_;
   SideConnection& side_;
+  ResultSizes& sizes_;
 
-  std::vector<Column> columns_;
-  std::vector<ValueReader> readers_;
+  ResultColumns columns_;
   std::uint64_t changed_rows_ = 0;
+  std::uint64_t rows_ = 0;
   ResultPtr row_;    ///< what the last values point into
   ResultPtr ahead_;  ///< read, and not yet used
   bool has_rows_ = false;
@@ -97,8 +92,8 @@ class StreamedResult final : public Result {
 }  // namespace
 
 std::unique_ptr<Result> read_results(Session& session, const CallLimits& limits, TypeCatalog& types,
-                                     SideConnection& side) {
-  auto result = std::make_unique<StreamedResult>(session, limits, types, side);
+                                     SideConnection& side, ResultSizes& sizes) {
+  auto result = std::make_unique<StreamedResult>(session, limits, types, side, sizes);
   result->start();
   return result;
 }
