@@ -41,6 +41,7 @@ _MAIN = Sample(1_000_000, 1000)
 LOGS = AccessLog(1_000_000, 149)
 _EVENTS = OrderEvents(1_000_000, 163)
 _ORDERS = OrderTable(2_000_000, 85)
+_EXPORT = partial(export_json, "sql-export.json")
 _UNRECORDED = {"unrecorded": partial(work_with_flow, Sluice({"provenance": {"enabled": False}}))}
 
 SCENARIOS = (
@@ -62,8 +63,9 @@ SCENARIOS = (
     Scenario("csv", "CSV to JSON", Sales(2_000_000, 112), convert_csv),
     Scenario("sql-load", "CSV into PostgreSQL", _ORDERS, load_csv, {"copy": load_with_psql}),
     Scenario("sql-rows", "one-row flowfiles into PostgreSQL", OrderLines(200_000, 150), load_lines),
-    Scenario("sql-export", "PostgreSQL to JSON", _ORDERS, export_json),
-    Scenario("sql-export-10x", "the same on 10 times the rows", replace(_ORDERS, repeats=10), export_json,
+    Scenario("sql-export", "PostgreSQL to JSON", _ORDERS, _EXPORT),
+    Scenario("sql-parts", "the same, in many files", _ORDERS, partial(export_json, "sql-parts.json")),
+    Scenario("sql-export-10x", "sql-export on 10 times the rows", replace(_ORDERS, repeats=10), _EXPORT,
              has_nifi=False, runs_once=True),
     Scenario("files", "small files in and out", SmallFiles(20_000, 1023), move_with_flow, {"loop": move_with_loop}),
     Scenario("ingest", "HTTP ingest", Sample(2, 1024), ingest_with_flow, {"loop": ingest_with_loop}),

@@ -1,5 +1,6 @@
 """Rows into and out of PostgreSQL. Each run has a new server on loopback, with its default settings."""
 
+import fileinput
 import hashlib
 import json
 from collections.abc import Iterable, Iterator
@@ -134,7 +135,7 @@ def load_lines(engine: Engine, space: Workspace, sample: Sample) -> Figures:
     return outcome.figures
 
 
-def export_json(engine: Engine, space: Workspace, sample: Sample) -> Figures:
+def export_json(flow: str, engine: Engine, space: Workspace, sample: Sample) -> Figures:
     assert isinstance(sample, Orders)
     with _server("UNLOGGED TABLE") as server:
         with Process(_copy_command(server, space.input), space.timeout_seconds) as process:
@@ -144,21 +145,22 @@ def export_json(engine: Engine, space: Workspace, sample: Sample) -> Figures:
         server.sql_as_owner("CHECKPOINT")
         space.input.write_text("SELECT * FROM orders")
         kernel.sync_file_system(space.scratch)
-        outcome = _drain(engine, space, "sql-export.json", server)
+        outcome = _drain(engine, space, flow, server)
+    files = list(space.output.parent.iterdir())
     # NiFi makes a new flowfile of the result, and drops the one with the query.
-    expect_ends(outcome.ended | {"query.null": 0}, {"write.success": 1})
-    check_export(next(space.output.parent.iterdir()), sample)
+    expect_ends(outcome.ended | {"query.null": 0}, {"write.success": len(files)})
+    check_export(files, sample)
     return outcome.figures
 
 
-def check_export(path: Path, sample: Orders) -> None:
-    """The file has each row with its values, once for each repeat, as JSON lines in any order."""
-    with path.open("rb") as lines:
+def check_export(files: list[Path], sample: Orders) -> None:
+    """The files have each row with its values, once for each repeat, as JSON lines in any order."""
+    with fileinput.FileInput(files, mode="rb") as lines:
         known = (sample.lines, Fraction(sum(hash(line.rstrip()) for line in lines), sample.repeats))
     if known in _passed:
         return
     rows, times = sample.results(), [0] * sample.lines
-    with path.open("rb") as lines:
+    with fileinput.FileInput(files, mode="rb") as lines:
         for line in lines:
             try:
                 output = json.loads(line, parse_float=str)

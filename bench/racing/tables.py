@@ -49,6 +49,7 @@ ROWS = (
     Row("One-row flowfiles into PostgreSQL", "sql-rows", TIME),
     Row("PostgreSQL to JSON", "sql-export", TIME),
     Row("PostgreSQL to JSON, peak anonymous memory", "sql-export", MEMORY, is_charted=False),
+    Row("PostgreSQL to JSON, in 20 files", "sql-parts", TIME),
     Row("PostgreSQL to JSON, 10 times the rows", "sql-export-10x", TIME),
     Row("PostgreSQL to JSON, 10 times the rows, memory", "sql-export-10x", MEMORY),
     Row("Small files in and out", "files", TIME),

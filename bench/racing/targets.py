@@ -69,6 +69,7 @@ def judge(results: Results) -> list[Verdict]:
         lead("CSV into PostgreSQL", "sql-load", limit=3),
         lead("one-row flowfiles into PostgreSQL", "sql-rows", limit=20),
         lead("PostgreSQL to JSON", "sql-export", limit=3),
+        lead("PostgreSQL to JSON, in 20 files", "sql-parts", limit=3),
         under("PostgreSQL to JSON: memory", "sql-export", MEMORY, _MEMORY_BYTES),
         under("PostgreSQL to JSON: memory for 10 times the rows", "sql-export-10x", MEMORY, _MEMORY_BYTES),
         lead("small files", "files", limit=2),
