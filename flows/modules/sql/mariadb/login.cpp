@@ -91,6 +91,9 @@ Login::Login(MYSQL* handle, const Options& options) : handle_(handle), options_(
   set_tls(options.tls == TlsMode::preferred ? TlsMode::disabled : options.tls);
 }
 
+// The library does not free this option with the others. CLIENT_REMEMBER_OPTIONS keeps it within reach after a failure.
+Login::~Login() { mysql_options(handle_, MYSQL_SERVER_PUBLIC_KEY, nullptr); }
+
 void Login::set_tls(TlsMode mode) {
   const bool verifies = mode >= TlsMode::verify_authority;
   const bool skips_name = mode == TlsMode::verify_authority && can_skip_host_name;

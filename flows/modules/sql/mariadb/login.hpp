@@ -15,11 +15,14 @@ class LoginRefused : public ConnectionFailure {
   using ConnectionFailure::ConnectionFailure;
 };
 
-/// It must live until mysql_real_connect() has returned.
+/// It must live until mysql_real_connect() has returned, and the handle must outlive it.
 class Login {
  public:
   /// Reads the key stores. Throws Error.
   Login(MYSQL* handle, const Options& options);
+  Login(const Login&) = delete;
+  Login& operator=(const Login&) = delete;
+  ~Login();
 
   /// Looks at the server's greeting before the library reads it. Throws ConnectionFailure if TLS is required and not
   /// offered, and turns it on if it is preferred and offered.

@@ -88,7 +88,8 @@ void Session::log_in() {
   const Options& options = *options_;
   login_.emplace(handle(), options);
   mysql_optionsv(handle(), MARIADB_OPT_IO_WAIT, reinterpret_cast<void*>(&wait_hook));
-  const unsigned long flags = CLIENT_MULTI_RESULTS | (options.counts_found_rows ? CLIENT_FOUND_ROWS : 0) |
+  const unsigned long flags = CLIENT_MULTI_RESULTS | CLIENT_REMEMBER_OPTIONS |
+                              (options.counts_found_rows ? CLIENT_FOUND_ROWS : 0) |
                               (options.allows_several_statements ? CLIENT_MULTI_STATEMENTS : 0);
   const MYSQL* const connected = call([&] {
     return mysql_real_connect(handle(), host_.name.c_str(), options.user.c_str(), options.password.c_str(), nullptr,
@@ -353,7 +354,8 @@ void Session::close() noexcept {
   // Freeing rows or a statement would first read all that the server has yet to send.
   if (rows_) shutdown(mysql_get_socket(handle()), SHUT_RDWR);
   Session* const outer = std::exchange(calling_session, nullptr);
-  rows_.reset();
+  login_.reset();
+  handle_.reset();
   handle_.reset();
   prepared_.clear();
   socket_events_.reset();
