@@ -25,6 +25,7 @@ class Values:
     binary = "BYTEA"
     timestamp = "TIMESTAMP(6)"
     time = "TIME(6)"
+    noon = "12:00:00.000000"
     json = "JSON"
     uuid = "UUID"
 
@@ -87,6 +88,7 @@ class Values:
 
     def test_times_keep_their_microseconds(self):
         self.round_trip(self.time, ["00:00:00.000001", "23:59:59.999999", "12:00:00.000000"],
+                        expected=["00:00:00.000001", "23:59:59.999999", self.noon],
                         field={"type": "long", "logicalType": "time-micros"}, zone="Asia/Kolkata")
 
     def test_timestamps_keep_their_instant_and_microseconds(self):
@@ -168,3 +170,4 @@ class ValuesOnSQLite(Values, OnSQLite):
     binary = "BLOB"
     timestamp = "TIMESTAMP"
     time = "TIME"
+    noon = "12:00:00"  # a time is read as the text that is stored
