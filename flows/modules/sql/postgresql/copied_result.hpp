@@ -1,8 +1,8 @@
 #pragma once
 
-// Reads the rows of a SELECT through `COPY ... TO STDOUT`. For a large result that takes about half the CPU time of
-// streamed_result.hpp, where libpq makes a whole PGresult of each row. It costs one more round trip, to learn the types
-// of the columns, and COPY takes no parameters.
+// Reads the rows of a SELECT through `COPY ... TO STDOUT`. For a large result that takes about a third less CPU time
+// than streamed_result.hpp, where libpq makes a whole PGresult of each row. It costs one more round trip, to learn the
+// types of the columns, and COPY takes no parameters.
 
 #include <cstdint>
 #include <memory>

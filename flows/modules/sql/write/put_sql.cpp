@@ -1,5 +1,6 @@
 #include <optional>
 
+#include <sluice/flows/modules/sql/client/names.hpp>
 #include <sluice/flows/modules/sql/statement/arguments.hpp>
 #include <sluice/flows/modules/sql/statement/recent_tables.hpp>
 #include <sluice/flows/modules/sql/statement/statement_template.hpp>
@@ -42,8 +43,7 @@ std::uint64_t fragment_number(const FlowFile& flowfile, AttributeKey key, std::i
 TableReference table_as_in_sql(const std::string& written, Product product) {
   TableReference table = TableReference::parse({}, {}, written);
   for (Identifier* part : {&table.catalog, &table.schema, &table.name}) {
-    if (product != Product::postgresql || part->is_quoted) continue;
-    for (char& c : part->text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+    if (product == Product::postgresql && !part->is_quoted) part->text = ascii_lower_case(part->text);
   }
   return table;
 }

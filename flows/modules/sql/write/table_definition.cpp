@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <vector>
 
+#include <sluice/flows/modules/sql/client/names.hpp>
 #include <sluice/flows/modules/sql/write/row_sql.hpp>
 #include <sluice/flows/modules/sql/write/table_definition.hpp>
 #include <sluice/flows/sdk/text.hpp>
@@ -96,8 +97,8 @@ std::string column_sql(const NewColumn& column, DatabaseType type, const Connect
 
 Identifier as_stored(Identifier name, Product product) {
   if (name.is_quoted || product == Product::other) return name;
+  if (product == Product::postgresql) return {ascii_lower_case(name.text), true};
   for (char& c : name.text) {
-    if (product == Product::postgresql && c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
     if (product == Product::oracle && c >= 'a' && c <= 'z') c = static_cast<char>(c - 'a' + 'A');
   }
   return {std::move(name.text), true};
