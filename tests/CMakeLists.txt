@@ -118,13 +118,16 @@ endforeach()
 set_property(TEST api.troubles APPEND PROPERTY ENVIRONMENT SHIFTED_CLOCK_LIBRARY=$<TARGET_FILE:shifted_clock>)
 
 # Each starts the database servers that it needs. They spend much of their time waiting, so COST has them begin first.
-file(GLOB sql_tests CONFIGURE_DEPENDS sql/test_*.py)
-foreach(file IN LISTS sql_tests)
-  cmake_path(GET file STEM name)
-  string(REGEX REPLACE ^test_ sql. test ${name})
-  add_test(NAME ${test} COMMAND /usr/bin/python3 -B -m unittest ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/sql)
-  set_tests_properties(${test} PROPERTIES TIMEOUT 900 COST 100 ENVIRONMENT
-    "SLUICE=$<TARGET_FILE:sluice>;PYTHONPATH=${PROJECT_SOURCE_DIR}/tools/scripts:${CMAKE_CURRENT_SOURCE_DIR}/api:${CMAKE_CURRENT_SOURCE_DIR}/connectors")
+foreach(connector IN ITEMS amqp confluent kafka mqtt sockets sql)
+  file(GLOB connector_tests CONFIGURE_DEPENDS ${connector}/test_*.py)
+  foreach(file IN LISTS connector_tests)
+    cmake_path(GET file STEM name)
+    string(REGEX REPLACE ^test_ ${connector}. test ${name})
+    add_test(NAME ${test} COMMAND /usr/bin/python3 -B -m unittest ${name}
+      WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${connector})
+    set_tests_properties(${test} PROPERTIES TIMEOUT 900 COST 100 ENVIRONMENT
+      "SLUICE=$<TARGET_FILE:sluice>;PYTHONPATH=${PROJECT_SOURCE_DIR}/tools/scripts:${CMAKE_CURRENT_SOURCE_DIR}/api:${CMAKE_CURRENT_SOURCE_DIR}/connectors")
+  endforeach()
 endforeach()
 add_test(NAME sql.example COMMAND ${PROJECT_SOURCE_DIR}/examples/postgresql/run --rows 200001 --sluice $<TARGET_FILE:sluice>)
 set_tests_properties(sql.example PROPERTIES TIMEOUT 400)

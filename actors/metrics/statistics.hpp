@@ -9,6 +9,7 @@
 
 #include <sluice/flows/base/units.hpp>
 #include <sluice/flows/model/batch.hpp>
+#include <sluice/flows/model/consumer_lag.hpp>
 
 namespace sluice {
 
@@ -67,6 +68,9 @@ struct ProcessorStatistics {
   std::size_t tasks_at_work = 0;
   std::optional<TimePoint> at_work_since;  ///< the start of the task that has run longest
   bool sends_signals = false;              ///< see Spec::sends_signals
+  std::vector<ConsumerLag> lags;
+  /// Messages that were sent to it and lost, since it was last loaded. Nothing if it cannot lose any.
+  std::optional<std::uint64_t> dropped_messages;
 };
 
 /// Whether the load reaches either of a queue's back pressure thresholds. A threshold of zero means no limit.

@@ -68,6 +68,8 @@ void ProcessorActor::describe(ProcessorStatistics& statistics) {
     statistics.troubles.push_back(std::move(cause.text));
     statistics.public_troubles.push_back(std::move(cause.public_part));
   }
+  statistics.lags = input_metrics_->lags();
+  statistics.dropped_messages = input_metrics_->dropped();
   statistics.tasks_at_work = tasks_at_work_;
   if (statistics.tasks_at_work > 0) statistics.at_work_since = at_work_since_.load();
 }

@@ -13,6 +13,7 @@
 #include <sluice/actors/host/messages.hpp>
 #include <sluice/actors/host/worker.hpp>
 #include <sluice/actors/processors/output_router.hpp>
+#include <sluice/flows/sdk/input_metrics.hpp>
 #include <sluice/flows/session/processor_profile.hpp>
 #include <sluice/flows/session/step_context.hpp>
 #include <sluice/storage/store/staged_table.hpp>
@@ -182,6 +183,7 @@ class ProcessorActor {
   std::unique_ptr<Processor> processor_;
   const session::ProcessorProfile profile_;
   session::TroubleList troubles_;  ///< that the processor has reported
+  const std::shared_ptr<InputMetrics> input_metrics_ = std::make_shared<InputMetrics>();
   RetryLoopDetector loops_;
   host::Mailbox mailbox_;
   std::optional<OutputRouter> outputs_;

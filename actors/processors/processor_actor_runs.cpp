@@ -33,6 +33,7 @@ session::StepContext ProcessorActor::context(ContentWriter& content, const Load&
                                          .follows_splits = runtime_.follows_splits[index_],
                                          .executor = runtime_.executor.if_any(),
                                          .troubles = &troubles_,
+                                         .input_metrics = input_metrics_,
                                          .redactor = runtime_.flow.redactor});
 }
 

@@ -154,6 +154,7 @@ session::StepContext SourceActor::prepare_step(SourceTask& task) {
   task.content->begin_output();
   task.content->reserve_space_for(gate_.read_backlog());
   session::StepContext step = context(*task.content, room);
+  step.task = task.index;
   step.only_finishes = !may_begin();
   step.is_paced = is_running_once() || follows_cron() || node_.every.value_or(Duration{}) > Duration{};
   return step;

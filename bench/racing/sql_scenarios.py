@@ -11,7 +11,8 @@ from fractions import Fraction
 from functools import cache
 from pathlib import Path
 
-from database_servers import PASSWORD, USER, PostgreSQL
+from database_servers import PostgreSQL
+from private_server import PASSWORD, USER
 from harness import kernel
 from harness.figures import TIME, BenchError, Figures, expect
 from harness.process import Process

@@ -6,6 +6,7 @@
 #include <sluice/config/flow/missing_types.hpp>
 #include <sluice/config/nifi/successors.hpp>
 #include <sluice/flows/base/spelling.hpp>
+#include <sluice/flows/sdk/nifi_conversion.hpp>
 
 namespace sluice::nifi {
 namespace {

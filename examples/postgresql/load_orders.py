@@ -10,7 +10,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from database_servers import PASSWORD, PostgreSQL
+from database_servers import PostgreSQL
+from private_server import PASSWORD
 
 FLOW_FILE = Path(__file__).resolve().with_name("flow.json")
 

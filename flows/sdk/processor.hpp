@@ -292,11 +292,12 @@ class Source : public Processor {
   /// and changes of state are undone, so its Step::on_abort() actions must undo what it remembers of them.
   virtual bool survives_errors() const { return false; }
 
-  /// Whether the flow may give it several `tasks`. Each is then a processor of its own, and none may call
-  /// Step::state().
+  /// Whether the flow may give it several `tasks`. Each is then a processor of its own. They share one Step::state(),
+  /// in which a task sees another's changes only once those are synced. So a task must leave a key alone from its first
+  /// change by another until then.
   virtual bool runs_in_parallel() const { return false; }
 
-  /// A source that does not run in parallel may always call Step::state(), whatever this says.
+  /// Whether it calls Step::state(). A source that does not run in parallel may do so whatever this says.
   virtual bool keeps_state() const { return true; }
 
   /// Whether it removes its input. Its state then lists the work that this node has begun, and in a cluster stays on

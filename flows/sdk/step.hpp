@@ -24,6 +24,7 @@
 namespace sluice {
 
 class Executor;
+class InputMetrics;
 class Redactor;
 
 enum class LogLevel { trace, debug, info, warn, error };
@@ -53,6 +54,10 @@ class Step {
 
   /// Sends a flowfile that create() or clone() made.
   virtual void send(const FlowFile& flowfile, Relationship relationship) = 0;
+
+  /// The same for one that has failed, such as a message that cannot be parsed. The reason is logged, and stored with
+  /// it if it becomes a dead letter.
+  virtual void send_failed(const FlowFile& flowfile, Relationship relationship, std::string reason) = 0;
 
   // Back pressure.
 
@@ -181,10 +186,16 @@ class Step {
   virtual void report_trouble(std::string subject, std::string cause, std::string public_part = {}) = 0;
   virtual void clear_trouble(std::string_view subject) = 0;
 
+  /// Where a source reports its lag and the messages that it dropped. It may keep this, and call it from any thread.
+  virtual std::shared_ptr<InputMetrics> input_metrics() = 0;
+
   // Facts about the run.
 
   /// The processor's name in the flow.
   virtual std::string_view name() const = 0;
+
+  /// Which of a source's tasks this is, from zero.
+  virtual std::size_t task() const = 0;
 
   /// The number of this node in its cluster, or zero.
   virtual MemberId member() const = 0;

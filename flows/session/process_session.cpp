@@ -165,6 +165,19 @@ void ProcessSession::fail_all(const Siblings& flowfiles, std::string reason) {
   outcome_.failures.push_back({flowfiles, std::move(reason), find_relationship("failure")});
 }
 
+void ProcessSession::send_failed(const FlowFile& flowfile, Relationship relationship, std::string reason) {
+  if (relationship.index >= outputs_.size())
+    throw Error("Step::send_failed() takes one of the processor's relationships");
+  call_.singled_out = true;
+  const std::size_t memory_before = unrouted_.memory_bytes();
+  Siblings failed_one{unrouted_.traits_for(flowfile), std::make_shared<std::vector<Row>>(1, flowfile.row_), 0, 1};
+  unrouted_.count(failed_one);
+  count_growth(unrouted_, memory_before);
+  reason = redactor().message(reason, &flowfile);
+  memory_bytes_ += sizeof(Failure) + reason.size();
+  outcome_.failures.push_back({std::move(failed_one), std::move(reason), relationship});
+}
+
 std::optional<Relationship> ProcessSession::find_relationship(std::string_view name) const {
   auto found = std::ranges::find(context_.relationships, name);
   if (found == context_.relationships.end() && name == "failure")

@@ -105,6 +105,7 @@ class ProcessSession final : public Step {
   FlowFile create() override;
   FlowFile clone(const FlowFile& flowfile) override;
   void send(const FlowFile& flowfile, Relationship relationship) override;
+  void send_failed(const FlowFile& flowfile, Relationship relationship, std::string reason) override;
   std::size_t room() const override;
   std::uint64_t room_bytes() const override { return context_.room.bytes; }
   std::uint64_t room_in(Relationship relationship) override;
@@ -136,6 +137,8 @@ class ProcessSession final : public Step {
   void log(LogLevel level, std::string_view message) override;
   void report_trouble(std::string subject, std::string cause, std::string public_part = {}) override;
   void clear_trouble(std::string_view subject) override;
+  std::shared_ptr<InputMetrics> input_metrics() override;
+  std::size_t task() const override { return context_.task; }
   std::string_view name() const override { return context_.processor; }
   MemberId member() const override { return context_.member; }
   Executor* executor() const override { return context_.executor; }

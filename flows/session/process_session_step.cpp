@@ -12,6 +12,7 @@
 #include <sluice/flows/model/failure_marks.hpp>
 #include <sluice/flows/model/redactor.hpp>
 #include <sluice/flows/model/wait_id.hpp>
+#include <sluice/flows/sdk/input_metrics.hpp>
 #include <sluice/flows/session/process_session.hpp>
 #include <sluice/flows/session/trouble_list.hpp>
 
@@ -240,6 +241,10 @@ void ProcessSession::report_trouble(std::string subject, std::string cause, std:
 
 void ProcessSession::clear_trouble(std::string_view subject) {
   if (context_.troubles != nullptr) context_.troubles->clear(subject);
+}
+
+std::shared_ptr<InputMetrics> ProcessSession::input_metrics() {
+  return context_.input_metrics ? context_.input_metrics : std::make_shared<InputMetrics>();
 }
 
 void ProcessSession::after_commit(std::function<void()> action) {

@@ -21,6 +21,7 @@ class logger;
 
 namespace sluice {
 class Executor;
+class InputMetrics;
 class Redactor;
 }  // namespace sluice
 
@@ -50,6 +51,8 @@ struct StepContext {
   bool is_paced = false;                            ///< see Step::is_paced()
   Executor* executor = nullptr;                     ///< the pool's other threads, if it has any
   TroubleList* troubles = nullptr;                  ///< for Step::report_trouble()
+  std::shared_ptr<InputMetrics> input_metrics;      ///< may be null
+  std::size_t task = 0;                             ///< see Step::task()
   std::shared_ptr<const Redactor> redactor;         ///< the flow's, or null
   /// By relationship, whether its flowfiles become dead letters, which keep what Step::explain() says. May be null.
   std::shared_ptr<const std::vector<bool>> dead_ends;

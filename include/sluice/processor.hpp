@@ -6,6 +6,8 @@
 
 #include <sluice/flows/sdk/batch_sink.hpp>
 #include <sluice/flows/sdk/catalog.hpp>
+#include <sluice/flows/sdk/input_metrics.hpp>
+#include <sluice/flows/sdk/nifi_conversion.hpp>
 #include <sluice/flows/sdk/plugin.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>

@@ -2,7 +2,7 @@
 
 import json
 
-from database_servers import USER
+from private_server import USER
 from running import eventually
 from sql_flows import OnMariaDB, OnOdbc, OnPostgreSQL, SqlTest
 

@@ -1,7 +1,8 @@
 """PutDatabaseRecord and QueryDatabaseTableRecord, as the connector kit needs them."""
 
 from connector_kit import SinkRules, SourceRules
-from database_servers import PASSWORD, Server
+from database_servers import Server
+from private_server import PASSWORD
 from sql_flows import COMMIT, READERS_AND_WRITERS
 
 

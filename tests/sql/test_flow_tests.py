@@ -3,6 +3,7 @@
 import json
 
 import database_servers
+from private_server import free_port
 from running import eventually
 from sql_flows import OnSQLite
 
@@ -98,7 +99,7 @@ class FlowTests(OnSQLite):
 
 class ServiceTroubles(OnSQLite):
     def test_a_pool_that_cannot_connect_is_named_and_its_reason_is_for_operators(self):
-        port = database_servers.free_port()
+        port = free_port()
         pool = {"type": "DBCPConnectionPool", "properties": {
             "Database Connection URL": f"jdbc:postgresql://127.0.0.1:{port}/shop?user=me&password=hunter22"}}
         self.start(self.flow({"query": {**QUERY, "terminate": ["success"]}}, db=pool))

@@ -6,7 +6,8 @@ import struct
 import subprocess
 import threading
 
-from database_servers import DATABASE, PASSWORD, USER, free_port
+from database_servers import DATABASE
+from private_server import PASSWORD, USER, free_port
 from driver_flows import QUERY, MariaDBTest, lines, put
 from running import eventually
 

@@ -7,7 +7,8 @@ import socket
 import subprocess
 from unittest import mock
 
-from database_servers import DATABASE, PASSWORD, USER, free_port
+from database_servers import DATABASE
+from private_server import PASSWORD, USER, free_port
 from driver_flows import QUERY, PostgreSQLTest
 
 

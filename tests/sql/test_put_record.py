@@ -5,7 +5,8 @@ import os
 import subprocess
 
 import put_record_cases
-from database_servers import DATABASE, PASSWORD
+from database_servers import DATABASE
+from private_server import PASSWORD
 from running import SLUICE, eventually
 from sql_flows import COMMIT, OnMariaDB, OnOdbc, OnPostgreSQL, OnSQLite
 from unreliable_link import UnreliableLink

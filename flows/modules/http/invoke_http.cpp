@@ -3,6 +3,7 @@
 
 #include <sluice/flows/modules/http/invocation.hpp>
 #include <sluice/flows/sdk/batch_sink.hpp>
+#include <sluice/flows/sdk/nifi_conversion.hpp>
 #include <sluice/flows/sdk/secrets.hpp>
 #include <sluice/flows/sdk/text.hpp>
 #include <sluice/flows/sdk/unreachable.hpp>

@@ -1,3 +1,4 @@
+#include <sluice/flows/sdk/nifi_conversion.hpp>
 #include <sluice/flows/sdk/records/record_processor.hpp>
 #include <sluice/flows/sdk/text.hpp>
 

@@ -2,6 +2,7 @@
 // bad file fails before any fragment is sent. The second pass makes the fragments under back pressure. After a restart
 // it skips those that were sent.
 
+#include <sluice/flows/sdk/nifi_conversion.hpp>
 #include <sluice/flows/sdk/records/record_processor.hpp>
 #include <sluice/flows/sdk/splitting/split_progress.hpp>
 #include <sluice/flows/sdk/text.hpp>

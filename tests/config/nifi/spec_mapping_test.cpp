@@ -7,6 +7,7 @@
 
 #include <sluice/config/flow/property_names.hpp>
 #include <sluice/config/nifi/import.hpp>
+#include <sluice/flows/sdk/nifi_conversion.hpp>
 
 namespace sluice {
 namespace {

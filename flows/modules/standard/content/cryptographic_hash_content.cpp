@@ -3,6 +3,7 @@
 
 #include <sluice/flows/sdk/codec_job.hpp>
 #include <sluice/flows/sdk/digest.hpp>
+#include <sluice/flows/sdk/nifi_conversion.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 
 namespace sluice::standard_module {
