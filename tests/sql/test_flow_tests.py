@@ -2,7 +2,6 @@
 
 import json
 
-import database_servers
 from private_server import free_port
 from running import eventually
 from sql_flows import OnSQLite
