@@ -16,17 +16,39 @@ void require(long result) {
   if (result != 1) throw Error("TLS cannot be set up with this key and these certificates: {}", openssl_reason());
 }
 
+/// With the versions, and the key if there is one.
+std::shared_ptr<SSL_CTX> new_context(const SSL_METHOD* method, const TlsSettings& settings) {
+  std::shared_ptr<SSL_CTX> owner(SSL_CTX_new(method), SSL_CTX_free);
+  SSL_CTX* context = owner.get();
+  require(context != nullptr ? 1 : 0);
+  require(
+      SSL_CTX_set_min_proto_version(context, settings.version == TlsVersion::v1_3 ? TLS1_3_VERSION : TLS1_2_VERSION));
+  if (settings.version == TlsVersion::v1_2) require(SSL_CTX_set_max_proto_version(context, TLS1_2_VERSION));
+  if (settings.key.empty()) return owner;
+
+  const std::vector<Certificate> chain = read_certificates(settings.chain);
+  for (const Certificate& link : chain) {
+    require(link == chain.front() ? SSL_CTX_use_certificate(context, link.get())
+                                  : SSL_CTX_add1_chain_cert(context, link.get()));
+  }
+  require(SSL_CTX_use_PrivateKey(context, read_private_key(settings.key).get()));
+  return owner;
+}
+
+void trust(SSL_CTX* context, const std::vector<Certificate>& authorities) {
+  X509_STORE* store = SSL_CTX_get_cert_store(context);
+  for (const Certificate& authority : authorities) require(X509_STORE_add_cert(store, authority.get()));
+  // Whatever is in a trust store is trusted, and not only roots.
+  X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);
+}
+
 void ask_for_certificates(SSL_CTX* context, const TlsSettings& settings, ClientCertificate client) {
   if (settings.authorities.empty()) {
     throw Error("to check clients, the SSL Context Service must name the certificate authorities to trust");
   }
-  X509_STORE* store = SSL_CTX_get_cert_store(context);
-  for (const Certificate& authority : read_certificates(settings.authorities)) {
-    require(X509_STORE_add_cert(store, authority.get()));
-    require(SSL_CTX_add_client_CA(context, authority.get()));
-  }
-  // Whatever is in a trust store is trusted, and not only roots.
-  X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);
+  const std::vector<Certificate> authorities = read_certificates(settings.authorities);
+  trust(context, authorities);
+  for (const Certificate& authority : authorities) require(SSL_CTX_add_client_CA(context, authority.get()));
   const int strictness = client == ClientCertificate::required ? SSL_VERIFY_FAIL_IF_NO_PEER_CERT : 0;
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER | strictness, nullptr);
   // Without one, OpenSSL fails each client that tries to resume a session.
@@ -66,21 +88,20 @@ std::vector<PeerIdentity::AlternativeName> alternative_names(const X509* certifi
 std::shared_ptr<ssl_ctx_st> server_context(const TlsSettings& settings, ClientCertificate client) {
   if (settings.key.empty())
     throw Error("to serve, the SSL Context Service must have a private key and its certificate");
-  std::shared_ptr<SSL_CTX> owner(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
-  SSL_CTX* context = owner.get();
-  require(context != nullptr ? 1 : 0);
-  require(
-      SSL_CTX_set_min_proto_version(context, settings.version == TlsVersion::v1_3 ? TLS1_3_VERSION : TLS1_2_VERSION));
-  if (settings.version == TlsVersion::v1_2) require(SSL_CTX_set_max_proto_version(context, TLS1_2_VERSION));
+  std::shared_ptr<SSL_CTX> context = new_context(TLS_server_method(), settings);
+  if (client != ClientCertificate::none) ask_for_certificates(context.get(), settings, client);
+  return context;
+}
 
-  const std::vector<Certificate> chain = read_certificates(settings.chain);
-  for (const Certificate& link : chain) {
-    require(link == chain.front() ? SSL_CTX_use_certificate(context, link.get())
-                                  : SSL_CTX_add1_chain_cert(context, link.get()));
+std::shared_ptr<ssl_ctx_st> client_context(const TlsSettings& settings) {
+  std::shared_ptr<SSL_CTX> context = new_context(TLS_client_method(), settings);
+  if (settings.authorities.empty()) {
+    require(SSL_CTX_set_default_verify_paths(context.get()));
+  } else {
+    trust(context.get(), read_certificates(settings.authorities));
   }
-  require(SSL_CTX_use_PrivateKey(context, read_private_key(settings.key).get()));
-  if (client != ClientCertificate::none) ask_for_certificates(context, settings, client);
-  return owner;
+  SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
+  return context;
 }
 
 PeerIdentity peer_identity(const ssl_st* connection) {

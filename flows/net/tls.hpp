@@ -29,6 +29,9 @@ enum class ClientCertificate { none, wanted, required };
 /// Throws Error if the settings lack what a server needs.
 std::shared_ptr<ssl_ctx_st> server_context(const TlsSettings& settings, ClientCertificate client);
 
+/// It checks the server's certificate. Throws Error if the settings are of no use.
+std::shared_ptr<ssl_ctx_st> client_context(const TlsSettings& settings);
+
 /// What the other end's certificate says.
 struct PeerIdentity {
   struct AlternativeName {
