@@ -35,6 +35,10 @@ class Connector:
         """Leaves the server with no records."""
         raise NotImplementedError
 
+    def make_link(self):
+        """Override it for a server that tells its clients which port to connect to."""
+        return UnreliableLink(self.server.port)
+
     def services(self, port, secret):
         """Those of the flow, with the server at that port of loopback."""
         raise NotImplementedError
@@ -50,7 +54,7 @@ class _Rules(Connector):
     def setUp(self):
         super().setUp()
         self.reset()
-        self.link = self.enterContext(UnreliableLink(self.server.port)) if self.server else None
+        self.link = self.enterContext(self.make_link()) if self.server else None
         self.random = random.Random(1)
 
     def linked_flow(self, secret=None, **options):

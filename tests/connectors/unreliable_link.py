@@ -13,12 +13,12 @@ def _end(*connections):
 
 
 class UnreliableLink:
-    """Use it in a `with` statement. It listens on `port`, on loopback."""
+    """Use it in a `with` statement. It listens on `port`, on loopback, which is a free one unless it is given."""
 
-    def __init__(self, server_port):
+    def __init__(self, server_port, port=0):
         self.connections = 0
         self._server_port = server_port
-        self._listener = socket.create_server(("127.0.0.1", 0))
+        self._listener = socket.create_server(("127.0.0.1", port))
         self.port = self._listener.getsockname()[1]
         self._open = set()
         self._carries = threading.Event()
