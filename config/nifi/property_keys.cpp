@@ -37,7 +37,7 @@ constexpr auto usual_companions = std::to_array<std::pair<std::string_view, std:
     {"Request Password", "Request Username"},
     {"Truststore Password", "Truststore Filename"},
 });
-/// Sluice caches schemas by itself, and the protocol version belongs to a strategy that is refused anyway.
+/// Sluice caches schemas by itself, and the protocol version is that of Hortonworks' registry, which it lacks.
 constexpr auto ignored_record_api_keys = std::to_array<std::string_view>(
     {"Schema Cache", "Schema Inference Cache", "schema-cache", "schema-inference-cache", "schema-protocol-version"});
 
@@ -136,12 +136,16 @@ void lift_default_limits(std::vector<Property>& properties, const Spec& spec, co
 /// Unsets the properties that have no effect, because of the value of the property that they depend on.
 void unset_inactive(std::vector<Property>& properties, const Spec& spec) {
   for (const PropertySpec& rules : spec.properties) {
-    for (const auto& [key, prefix, follows_default] : rules.dependents) {
-      Property* property = find(properties, key);
+    for (const DependentProperty& row : rules.dependents) {
+      Property* property = find(properties, row.property);
       const std::string* stated = value_of(properties, rules.name);
-      if (property == nullptr || (stated == nullptr && !follows_default)) continue;
+      if (property == nullptr || (stated == nullptr && !row.follows_default)) continue;
       const std::string setting = stated != nullptr ? *stated : rules.default_value.value_or("");
-      const bool is_active = equals_ignoring_case(setting.substr(0, prefix.size()), prefix);
+      // Several rows for one property are alternatives.
+      const bool is_active = std::ranges::any_of(rules.dependents, [&](const DependentProperty& other) {
+        return other.property == row.property &&
+               equals_ignoring_case(setting.substr(0, other.value_prefix.size()), other.value_prefix);
+      });
       // A parameter may have any value.
       if (!is_active && !setting.starts_with('#')) property->value.reset();
     }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <iterator>
 #include <map>
 #include <utility>
@@ -123,6 +124,28 @@ void add_new_relationships(Component& component, const Spec& spec, const std::ve
   }
 }
 
+/// NiFi 1 had a strategy for each way to refer to a schema, where NiFi 2 has one strategy and a service.
+void add_schema_reference_services(Component& component, Group& additions, ImportReport& import_report) {
+  struct Side {
+    const char* key;
+    const char* strategy;
+    const char* property;
+    const char* type_suffix;
+  };
+  constexpr std::array sides{
+      Side{"schema-access-strategy", "schema-reference-reader", "Schema Reference Reader", "SchemaReferenceReader"},
+      Side{"Schema Write Strategy", "schema-reference-writer", "Schema Reference Writer", "SchemaReferenceWriter"}};
+  for (const Side& side : sides) {
+    const std::string* old = component.value_of(side.key);
+    if (old == nullptr || (*old != "confluent-encoded" && *old != "hwx-schema-ref-attributes")) continue;
+    const std::string type =
+        std::string(*old == "confluent-encoded" ? "ConfluentEncoded" : "Attribute") + side.type_suffix;
+    Replacement replacement(component, {}, additions, import_report);
+    replacement.set(side.key, side.strategy);
+    replacement.set(side.property, replacement.add_service(side.strategy, type, {}));
+  }
+}
+
 }  // namespace
 
 void replace_removed_types(Export& flow, const Catalog& catalog, ImportReport& import_report) {
@@ -133,6 +156,7 @@ void replace_removed_types(Export& flow, const Catalog& catalog, ImportReport& i
     for (Component& component : group.components) {
       if (const auto spec = catalog.find(component.type))
         add_new_relationships(component, *spec, outputs[component.id]);
+      add_schema_reference_services(component, additions, import_report);
       const auto succession = config::find_successor(component.type, catalog);
       if (!succession) continue;
       const NifiPredecessor& old = *succession->predecessor;

@@ -102,7 +102,7 @@ Spec json_path_reader_spec() {
       .type = "JsonPathReader",
       .summary = "Reads JSON objects, and makes of each a record whose fields are the results of JSON paths.",
       .details = "See [Record formats](reference/record-formats.md#json-paths).",
-      .properties = SchemaAccess::properties({SchemaAccess::infer()}),
+      .properties = SchemaAccess::reader_properties({SchemaAccess::infer()}),
       .dynamic_properties = PropertySpec{"a field", "The JSON path of its value in each object."},
       .example = R"({"id": "$.id", "city": "$.address.city"})",
       .provides = RecordReader::kind,

@@ -85,6 +85,11 @@ class JsonPrinter final : public records::RecordPrinter {
     if (style_.ends_last_line && has_begun_) out += '\n';
   }
 
+  bool restart() override {
+    has_begun_ = false;
+    return true;
+  }
+
   std::string mime_type() const override { return "application/json"; }
 
  private:

@@ -88,6 +88,9 @@ class JsonRecordSetWriter final : public RecordWriter {
     if (timestamps == "FORMATTED_STRING" && !formats().timestamp) {
       setup.refuse(timestamp_representation, "a formatted string needs a Timestamp Format");
     }
+    if (writes_references() && compression_ != compressions.end()) {
+      setup.refuse(compression_format, "content with a schema reference cannot be compressed: use CompressContent");
+    }
     style_.expands_exponents = setup.has(allow_exponents) && !setup.boolean(allow_exponents);
     if (setup.text(suppress_nulls) == "always-suppress") style_.nulls = JsonStyle::Nulls::left_out;
     if (setup.text(suppress_nulls) == "suppress-missing") style_.nulls = JsonStyle::Nulls::missing_left_out;

@@ -167,7 +167,7 @@ Spec json_tree_reader_spec() {
       .type = "JsonTreeReader",
       .summary = "Reads JSON objects as records: from an array, or one after another as in JSON lines.",
       .details = "See [Record formats](reference/record-formats.md#json).",
-      .properties = SchemaAccess::properties({SchemaAccess::infer()}),
+      .properties = SchemaAccess::reader_properties({SchemaAccess::infer()}),
       .example = R"({"Starting Field Strategy": "NESTED_FIELD", "Starting Field Name": "items"})",
       .provides = RecordReader::kind,
       .create_service = construct_service<JsonTreeReader>,

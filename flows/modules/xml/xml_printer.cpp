@@ -38,7 +38,7 @@ class XmlPrinter final : public records::RecordPrinter {
   }
 
   void print(const records::Record& record, std::string& out) override {
-    if (has_records_ && !has_root()) throw Error("there is more than one record: set Name of Root Tag");
+    if (has_records_ && style_.root_tag.empty()) throw Error("there is more than one record: set Name of Root Tag");
     text_.clear();
     const std::size_t depth = has_root() ? 1 : 0;
     wrap(record_tag_, depth, true, [&] { print_members(&schema_, nullptr, record.fields, depth + 1); });

@@ -113,7 +113,7 @@ Spec xml_reader_spec() {
       .type = "XMLReader",
       .summary = "Reads XML as records: the root element, or each element in it.",
       .details = "See [Record formats](reference/record-formats.md#xml).",
-      .properties = SchemaAccess::properties({SchemaAccess::infer()}),
+      .properties = SchemaAccess::reader_properties({SchemaAccess::infer()}),
       .example = R"({"Expect Records as Array": true})",
       .provides = RecordReader::kind,
       .create_service = construct_service<XmlReader>,

@@ -42,10 +42,24 @@ RecordSource::RecordSource(const RecordReader& reader, FlowFile flowfile, Record
       flowfile_(std::move(flowfile)),
       read_mode_(read_mode),
       executor_(executor),
-      given_(reader.access_.find(flowfile_)) {
+      given_(reader.access_.find(flowfile_)),
+      inferred_formats_(reader.inference_formats()) {
   if (given_) given_ = reader.select(given_);
-  if (reader.infers_temporal_types()) inferred_formats_ = reader.formats();
-  inferred_formats_.numbers = reader.formats().numbers;
+  if (const std::uint64_t header_bytes = reader.access_.header_bytes(); header_bytes > 0) {
+    flowfile_.set_content(flowfile_.content().part(header_bytes, flowfile_.size()));
+  }
+}
+
+RecordSource::RecordSource(const RecordSource& earlier, Reopened /*tag*/)
+    : reader_(earlier.reader_),
+      flowfile_(earlier.flowfile_),
+      read_mode_(earlier.read_mode_),
+      executor_(earlier.executor_),
+      given_(earlier.given_),
+      schema_(earlier.schema_),
+      inferred_formats_(earlier.inferred_formats_),
+      is_inferred_(earlier.is_inferred_) {
+  start_pass();
 }
 
 RecordSource::~RecordSource() = default;
@@ -144,12 +158,7 @@ Value RecordSource::with_inferred_kinds(Record& record) const {
 
 std::unique_ptr<RecordSource> RecordSource::reopen() const {
   if (!schema_) throw Error("a record source can be reopened only after prepare() has returned true");
-  auto source = std::make_unique<RecordSource>(reader_, flowfile_, read_mode_, executor_);
-  source->given_ = given_;
-  source->schema_ = schema_;
-  source->is_inferred_ = is_inferred_;
-  source->start_pass();
-  return source;
+  return std::unique_ptr<RecordSource>(new RecordSource(*this, Reopened{}));
 }
 
 std::uint64_t RecordSource::progress() const { return earlier_bytes_ + (parser_ ? parser_->progress() : 0); }

@@ -85,20 +85,26 @@ class RecordSource;
 
 /// The base of reader services. Its methods are called from several threads at once.
 ///
-/// With SchemaAccess::properties() in its spec, the flow can give the reader a schema; without, the schema is always
-/// inferred. The spec may also have the properties of format_properties.hpp.
+/// With SchemaAccess::reader_properties() in its spec, the flow can give the reader a schema; without, the schema is
+/// always inferred. The spec may also have the properties of format_properties.hpp.
 class RecordReader : public Service {
  public:
   static constexpr auto kind = "record reader";
 
-  /// Starts to read the flowfile. Throws Error if the schema cannot be found. The source must not outlive the service.
-  /// With an executor, such as Step::executor(), idle threads may parse ahead, and the executor must outlive the
-  /// source.
+  /// Starts to read the flowfile. Throws Error if the schema cannot be found, and Outage if its registry does not
+  /// answer. The source must not outlive the service. With an executor, such as Step::executor(), idle threads may
+  /// parse ahead, and the executor must outlive the source.
   std::unique_ptr<RecordSource> open(const FlowFile& flowfile, RecordReadMode read_mode = RecordReadMode::conformed,
                                      Executor* executor = nullptr) const;
 
   Typing typing() const { return typing_; }
   const ValueFormats& formats() const { return formats_; }
+
+  /// The formats for a SchemaInference over its records.
+  const ValueFormats& inference_formats() const { return infers_temporal_types() ? formats_ : number_formats_; }
+
+  /// Whether its properties make it read a flowfile's attributes.
+  bool reads_attributes() const { return access_.reads_attributes(); }
 
  protected:
   RecordReader(Setup& setup, Typing typing) : access_(setup), formats_(read_value_formats(setup)), typing_(typing) {}
@@ -106,7 +112,8 @@ class RecordReader : public Service {
   const SchemaAccess& access() const { return access_; }
 
   /// Makes a parser for one pass; a flowfile may be read more than once. `schema` is the one that the properties name,
-  /// or null. The parser may outlive the flowfile, so it must copy what it needs, such as FlowFile::content().
+  /// or null. The content comes without the header that refers to the schema, if it had one. The parser may outlive
+  /// the flowfile, so it must copy what it needs, such as FlowFile::content().
   virtual std::unique_ptr<RecordParser> parser(const FlowFile& flowfile, const SchemaPtr& schema) const = 0;
 
   /// Override this if the records are only a part of what the configured schema describes.
@@ -122,6 +129,7 @@ class RecordReader : public Service {
 
   SchemaAccess access_;
   ValueFormats formats_;
+  ValueFormats number_formats_{.numbers = formats_.numbers};
   Typing typing_;
 };
 
@@ -163,6 +171,9 @@ class RecordSource {
   std::string location() const;
 
  private:
+  struct Reopened {};
+  RecordSource(const RecordSource& earlier, Reopened tag);
+
   void start_pass();
   void add_sample(const Record& record);
   void end_inference();
@@ -176,7 +187,7 @@ class RecordSource {
   SchemaPtr given_;
   SchemaPtr schema_;
   std::vector<std::string> columns_;
-  ValueFormats inferred_formats_;
+  const ValueFormats& inferred_formats_;
   bool is_inferred_ = false;
   bool may_run_ahead_ = false;
   bool runs_ahead_ = false;

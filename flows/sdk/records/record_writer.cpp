@@ -7,6 +7,8 @@ namespace {
 constexpr auto write_strategy_property = "Schema Write Strategy";
 constexpr auto writes_name = "schema-name";
 constexpr auto writes_text = "full-schema-attribute";
+constexpr auto writes_reference = "schema-reference-writer";
+constexpr auto reference_property = "Schema Reference Writer";
 
 }  // namespace
 
@@ -14,18 +16,31 @@ std::vector<PropertySpec> RecordWriter::properties(std::vector<Choice> own) {
   own.push_back({"no-schema", "Do Not Write Schema"});
   own.push_back({writes_name, "Set 'schema.name' Attribute"});
   own.push_back({writes_text, "Set 'avro.schema' Attribute"});
+  own.push_back({writes_reference, reference_property});
   std::vector<PropertySpec> all = SchemaAccess::properties({SchemaAccess::inherit()});
   all.push_back({.name = write_strategy_property,
                  .summary = "How the schema is passed on.",
                  .type = PropertyType::choice,
                  .default_value = own.front().value,
                  .choices = own,
-                 .dependents = {{"Schema Reference Writer", "schema-reference"}}});
+                 .dependents = {{reference_property, "schema-reference"}}});
+  all.push_back({.name = reference_property,
+                 .summary = "For `schema-reference-writer`: writes where in its registry the schema is.",
+                 .type = PropertyType::service,
+                 .service = SchemaReferenceWriter::kind});
   return all;
 }
 
 RecordWriter::RecordWriter(Setup& setup)
-    : access_(setup), formats_(read_value_formats(setup)), write_strategy_(setup.text(write_strategy_property)) {}
+    : access_(setup), formats_(read_value_formats(setup)), write_strategy_(setup.text(write_strategy_property)) {
+  if (write_strategy_ == writes_reference) {
+    references_ = setup.service<SchemaReferenceWriter>(reference_property);
+    if (!references_) setup.refuse(reference_property, fmt::format("it is needed for {}", writes_reference));
+  } else if (setup.has(reference_property)) {
+    setup.warn(reference_property,
+               fmt::format("it has no effect unless {} is {}", write_strategy_property, writes_reference));
+  }
+}
 
 std::unique_ptr<RecordSink> RecordWriter::open(const FlowFile& flowfile, const SchemaPtr& schema,
                                                RecordWriteMode write_mode) const {
@@ -34,14 +49,14 @@ std::unique_ptr<RecordSink> RecordWriter::open(const FlowFile& flowfile, const S
 
 RecordSink::RecordSink(const RecordWriter& writer, const FlowFile& flowfile, const SchemaPtr& schema,
                        RecordWriteMode write_mode)
-    : writer_(writer), schema_(writer.access_.find(flowfile)) {
+    : writer_(writer), schema_(write_mode == RecordWriteMode::given ? schema : writer.own_schema(flowfile)) {
   const bool has_own_schema = schema_ != nullptr;
   if (!has_own_schema) schema_ = schema;
   if (writer.write_strategy_ == writes_name && schema_->label().is_inferred) {
     throw Error("{} is {}, but a schema that comes from the content has no name", write_strategy_property, writes_name);
   }
   printer_ = writer.printer(flowfile, schema_);
-  converts_ = (has_own_schema && write_mode == RecordWriteMode::conformed) || printer_->needs_exact_types();
+  converts_ = (has_own_schema && write_mode != RecordWriteMode::raw) || printer_->needs_exact_types();
   if (has_own_schema && !converts_) {
     // The fields are the records' own, under the name of the writer's schema.
     Schema::Label label = schema_->label();
@@ -53,10 +68,16 @@ RecordSink::RecordSink(const RecordWriter& writer, const FlowFile& flowfile, con
   if (write_mode == RecordWriteMode::raw) printer_->keep_own_fields();
   const std::string& text = schema_->label().avro_text;
   keeps_verbatim_ = schema && !text.empty() && text == schema->label().avro_text;
+  if (writer.references_) header_ = writer.references_->header(reference_of(schema_));
+}
+
+void RecordSink::begin() {
+  bytes_ += header_;
+  printer_->begin(bytes_);
 }
 
 void RecordSink::write(const Record& record) {
-  if (count_++ == 0) printer_->begin(bytes_);
+  if (count_++ == 0) begin();
   if (!converts_) return printer_->print(record, bytes_);
   converted_.arena.clear();
   converted_.fields = Coercion{writer_.formats(), converted_.arena}.to(*schema_, record.fields);
@@ -66,8 +87,14 @@ void RecordSink::write(const Record& record) {
 }
 
 void RecordSink::finish() {
-  if (count_ == 0) printer_->begin(bytes_);
+  if (count_ == 0) begin();
   printer_->end(bytes_);
+}
+
+bool RecordSink::restart() {
+  bytes_.clear();
+  count_ = 0;
+  return printer_->restart();
 }
 
 void RecordSink::set_attributes(FlowFile& flowfile) const {
@@ -76,7 +103,9 @@ void RecordSink::set_attributes(FlowFile& flowfile) const {
   const Schema::Label& label = schema_->label();
   if (writer_.write_strategy_ == writes_name) {
     flowfile.set("schema.name", label.registered_name.empty() ? label.name : label.registered_name);
+    if (const auto version = reference_of(schema_).version) flowfile.set("schema.version", std::to_string(*version));
   }
+  if (writer_.references_) writer_.references_->set_attributes(reference_of(schema_), flowfile);
   if (writer_.write_strategy_ == writes_text) flowfile.set("avro.schema", to_avro_text(*schema_));
 }
 

@@ -49,6 +49,10 @@ class RecordPrinter {
 
   virtual void end(std::string& /*out*/) {}
 
+  /// Called after end(). Returns true if it is now ready for begin() again, which saves making a printer for each of
+  /// many small contents.
+  virtual bool restart() { return false; }
+
   /// Whether records are converted to the schema even when it is inherited.
   virtual bool needs_exact_types() const { return false; }
 
@@ -61,6 +65,7 @@ class RecordSink;
 enum class RecordWriteMode {
   conformed,  ///< converts it to the writer's own schema, if that has one
   raw,        ///< converts it only if the format cannot do otherwise
+  given,      ///< converts it to the schema that the caller gives, even if the writer has its own
 };
 
 /// The base of writer services. Its methods are called from several threads at once.
@@ -72,13 +77,21 @@ class RecordWriter : public Service {
   static constexpr auto kind = "record writer";
 
   /// SchemaAccess::properties() and `Schema Write Strategy`. `own` are the format's write strategies besides
-  /// `no-schema`, `schema-name` and `full-schema-attribute`; the first, if there is one, is the default.
+  /// `no-schema`, `schema-name`, `full-schema-attribute` and `schema-reference-writer`; the first, if there is one, is
+  /// the default.
   static std::vector<PropertySpec> properties(std::vector<Choice> own = {});
 
   /// Starts a new content for records of `schema`. Expressions in the writer's properties read `flowfile`. Throws Error
-  /// if the writer's own schema cannot be found. The sink must not outlive the service.
+  /// if the writer's own schema cannot be found, and Outage if its registry does not answer. The sink must not outlive
+  /// the service.
   std::unique_ptr<RecordSink> open(const FlowFile& flowfile, const SchemaPtr& schema,
                                    RecordWriteMode write_mode = RecordWriteMode::conformed) const;
+
+  /// The schema that its properties name, or null if it takes that of the records. Throws as open() does.
+  SchemaPtr own_schema(const FlowFile& flowfile) const { return access_.find(flowfile); }
+
+  /// Whether its properties make it read a flowfile's attributes.
+  bool reads_attributes() const { return access_.reads_attributes(); }
 
   /// Whether a row with a Record::cell_count_error is printed with just its own cells, so that the schema need not have
   /// them.
@@ -90,6 +103,7 @@ class RecordWriter : public Service {
   explicit RecordWriter(Setup& setup);
 
   const std::string& write_strategy() const { return write_strategy_; }
+  bool writes_references() const { return references_ != nullptr; }
 
   /// Makes a printer. The schema and this service outlive it. The flowfile does not, so copy what you need of it.
   virtual std::unique_ptr<RecordPrinter> printer(const FlowFile& flowfile, const SchemaPtr& schema) const = 0;
@@ -100,6 +114,7 @@ class RecordWriter : public Service {
   SchemaAccess access_;
   ValueFormats formats_;
   std::string write_strategy_;
+  std::shared_ptr<SchemaReferenceWriter> references_;  ///< null under any other write strategy than its own
 };
 
 /// Turns records into the bytes of one flowfile's content. Not thread-safe.
@@ -114,6 +129,13 @@ class RecordSink {
   void write(const Record& record);
   void finish();
 
+  /// After finish(): empties bytes(), and begins another content with the same settings. Returns false if the format
+  /// cannot do that, so that a new sink is needed.
+  bool restart();
+
+  /// The reference to the schema that the content begins with. Empty if there is none.
+  const std::string& header() const { return header_; }
+
   /// The bytes printed so far. The caller may take them and clear the string at any time.
   std::string& bytes() { return bytes_; }
 
@@ -124,12 +146,15 @@ class RecordSink {
   void set_attributes(FlowFile& flowfile) const;
 
  private:
+  void begin();
+
   const RecordWriter& writer_;
   SchemaPtr schema_;
   std::unique_ptr<RecordPrinter> printer_;
   bool converts_ = false;
   bool keeps_verbatim_ = false;
   Record converted_;
+  std::string header_;
   std::string bytes_;
   std::uint64_t count_ = 0;
 };

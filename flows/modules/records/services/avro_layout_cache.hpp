@@ -2,7 +2,10 @@
 
 // Caches compiled Avro schemas, so that the Avro reader and writer do not compile one for each flowfile.
 
+#include <algorithm>
+#include <array>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 
@@ -41,7 +44,20 @@ class LayoutCache {
   /// Throws Error.
   std::shared_ptr<const Entry> get(std::string_view text) const { return cache_.get(text, is_portable_).entry; }
 
+  /// The same, but it neither prints nor compares the text of a schema that it has seen lately.
+  std::shared_ptr<const Entry> get(const records::SchemaPtr& schema) const {
+    const std::scoped_lock lock(mutex_);
+    const auto* const known = std::ranges::find(recent_, schema, &Recent::schema);
+    if (known != recent_.end()) return known->entry;
+    return (recent_[next_recent_++ % recent_.size()] = {schema, get(to_avro_text(*schema))}).entry;
+  }
+
  private:
+  struct Recent {
+    records::SchemaPtr schema;
+    std::shared_ptr<const Entry> entry;
+  };
+
   struct Shared {
     Shared(std::string_view text, bool is_portable) : entry(std::make_shared<Entry>(text, is_portable)) {}
     std::shared_ptr<const Entry> entry;
@@ -49,6 +65,9 @@ class LayoutCache {
 
   bool is_portable_;
   CompileCache<Shared> cache_;
+  mutable std::mutex mutex_;
+  mutable std::array<Recent, 16> recent_;
+  mutable std::size_t next_recent_ = 0;
 };
 
 }  // namespace sluice::records_module

@@ -13,13 +13,14 @@ PropertySpec cache_size() { return LayoutCache::tuning_property("Cache Size", "1
 
 class AvroParser final : public RecordParser {
  public:
-  AvroParser(const Content& content, const SchemaPtr& schema, const LayoutCache& layouts) : input_(content) {
-    if (formats::avro::Container::starts(content)) {
+  AvroParser(const Content& content, const SchemaPtr& schema, const LayoutCache& layouts, bool is_bare)
+      : input_(content) {
+    if (!is_bare && formats::avro::Container::starts(content)) {
       container_ = formats::avro::Container::read_header(input_);
       known_ = layouts.get(container_->schema_text);
       stated_ = schema;
     } else if (schema) {
-      known_ = layouts.get(to_avro_text(*schema));
+      known_ = layouts.get(schema);
     } else {
       throw Error("it is not an Avro container file; if it has bare datums, give their schema with {}",
                   SchemaAccess::strategy_property);
@@ -86,7 +87,8 @@ class AvroReader final : public RecordReader {
 
  private:
   std::unique_ptr<RecordParser> parser(const FlowFile& flowfile, const SchemaPtr& schema) const override {
-    return std::make_unique<AvroParser>(flowfile.content(), schema, layouts_);
+    // A datum after a header may happen to begin as a container file does.
+    return std::make_unique<AvroParser>(flowfile.content(), schema, layouts_, access().header_bytes() > 0);
   }
 
   LayoutCache layouts_{false};
@@ -99,7 +101,7 @@ Spec avro_reader_spec() {
       .type = "AvroReader",
       .summary = "Reads Avro: a container file or, given their schema, bare datums.",
       .details = "See [Record formats](reference/record-formats.md#avro).",
-      .properties = SchemaAccess::properties({{"embedded-avro-schema", "Use Embedded Avro Schema"}}),
+      .properties = SchemaAccess::reader_properties({{"embedded-avro-schema", "Use Embedded Avro Schema"}}),
       .example = "{}",
       .provides = RecordReader::kind,
       .create_service = construct_service<AvroReader>,

@@ -57,6 +57,8 @@ class AvroPrinter final : public RecordPrinter {
     block_.datums.shrink_to_fit();
   }
 
+  bool restart() override { return !container_; }
+
   std::string mime_type() const override { return "application/avro-binary"; }
 
  private:
@@ -88,8 +90,8 @@ class AvroRecordSetWriter final : public RecordWriter {
 
  private:
   std::unique_ptr<RecordPrinter> printer(const FlowFile& /*flowfile*/, const SchemaPtr& schema) const override {
-    return std::make_unique<AvroPrinter>(layouts_.get(to_avro_text(*schema)),
-                                         write_strategy() == embedded ? &codec_ : nullptr, formats());
+    return std::make_unique<AvroPrinter>(layouts_.get(schema), write_strategy() == embedded ? &codec_ : nullptr,
+                                         formats());
   }
 
   const formats::avro::BlockCodec& codec_;

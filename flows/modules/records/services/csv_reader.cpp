@@ -289,7 +289,8 @@ Spec csv_reader_spec() {
       .type = "CSVReader",
       .summary = "Reads the rows of CSV and its relatives as records.",
       .details = "See [Record formats](reference/record-formats.md#csv).",
-      .properties = SchemaAccess::properties({SchemaAccess::infer(), {from_header, "Use String Fields From Header"}}),
+      .properties =
+          SchemaAccess::reader_properties({SchemaAccess::infer(), {from_header, "Use String Fields From Header"}}),
       .example = R"({"Value Separator": ";", "Character Set": "windows-1252"})",
       .provides = RecordReader::kind,
       .create_service = construct_service<CsvReader>,

@@ -60,6 +60,9 @@ class CsvPrinter final : public RecordPrinter {
               [&](std::size_t index) { return values_[index] != nullptr ? *values_[index] : Value(); });
   }
 
+  /// An encoder would not repeat its byte order mark.
+  bool restart() override { return !encoder_; }
+
   std::string mime_type() const override { return "text/csv"; }
 
  private:
