@@ -13,12 +13,8 @@
 namespace sluice::formats::csv {
 namespace {
 
-constexpr std::uint64_t buffer_bytes = kibibytes(128).bytes;
-
 /// An escape and the character after it, at their longest.
 constexpr std::size_t lookahead_bytes = 8;
-
-constexpr std::string_view replacement_character = "\xEF\xBF\xBD";
 
 bool is_blank(char c) { return c == ' ' || c == '\t'; }
 
@@ -32,39 +28,20 @@ std::string_view without_blanks(std::string_view text) {
 }  // namespace
 
 Scanner::Scanner(Content content, Dialect dialect, const codecs::ContentCharset& charset)
-    : content_(std::move(content)),
+    : text_(std::move(content), charset),
       dialect_(std::move(dialect)),
-      charset_(charset.name),
       ends_by_line_(dialect_.row_end.find_first_not_of("\r\n") == std::string::npos) {
-  if (!charset.is_utf8) transcoder_.emplace(charset.name, "UTF-8");
   // A std::string ends in a zero byte, so marking zero as special stops every scan at the end of the buffer.
   for (const char c : {'\0', '\n', '\r', dialect_.separator[0], dialect_.escape[0], dialect_.row_end[0]}) {
     is_special_[static_cast<unsigned char>(c)] = true;
   }
-  if (content_.size() == 0) return;
+  if (text_.has_read_all()) return;
   fill();
   skip_top_lines();
   if (dialect_.detects_separator) find_separator();
 }
 
 void Scanner::fail(std::string_view problem) const { throw Error("line {}: {}", line_, problem); }
-
-/// A UTF-16 byte order mark overrides UTF-8, which is the default. Any other conflict with the character set is an
-/// error.
-void Scanner::follow_byte_order_mark(std::string& bytes) {
-  const bool is_utf16 = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
-  if (is_utf16 && !transcoder_) {
-    charset_ = bytes.starts_with(std::string_view("\xFF\xFE\0\0", 4)) ? "UTF-32" : "UTF-16";
-    transcoder_.emplace(charset_, "UTF-8");
-    raw_ = std::exchange(bytes, {});
-    return;
-  }
-  const bool is_wide = transcoder_ && encode_text("a", charset_).size() > 1;
-  if ((is_utf16 && !is_wide) || (bytes.starts_with(codecs::utf8_bom) && transcoder_)) {
-    fail(fmt::format("its byte order mark says that it is {}, but Character Set is {}", is_utf16 ? "UTF-16" : "UTF-8",
-                     charset_));
-  }
-}
 
 void Scanner::skip_top_lines() {
   for (; line_ <= dialect_.skipped_lines; ++line_) {
@@ -74,49 +51,31 @@ void Scanner::skip_top_lines() {
   }
   breaks_ = 0;
   // Detecting the separator needs whole rows.
-  if (dialect_.skipped_lines > 0 && offset_ < content_.size()) fill();
+  if (dialect_.skipped_lines > 0 && !text_.has_read_all()) fill();
   at_ = row_;
 }
 
 /// Keeps the row that has begun, and reads at least as much again.
 void Scanner::fill() {
-  if (buffer_.use_count() > 1) {
-    buffer_ = std::make_shared<std::string>(row_, end_);
-  } else {
-    buffer_->erase(0, row_ - buffer_->data());
-  }
-  std::string& buffer = *buffer_;
-  if (buffer.size() >= records::max_record_size.bytes) {
+  const std::string_view row(row_, end_);
+  if (row.size() >= records::max_record_size.bytes) {
     fail(fmt::format("the row is longer than {}; is a quote left open?", sluice::to_text(records::max_record_size)));
   }
-  const bool is_first = offset_ == 0;
-  std::string& target = transcoder_ ? raw_ : buffer;
-  const std::size_t kept = transcoder_ ? 0 : buffer.size();
-  target.resize(kept + std::min(std::max<std::uint64_t>(buffer_bytes, buffer.size()), content_.size() - offset_));
-  offset_ += content_.read(offset_, std::span(target).subspan(kept));
-  if (is_first) follow_byte_order_mark(target);
-  if (transcoder_) transcoder_->convert(raw_, offset_ == content_.size(), buffer);
-
-  row_ = buffer.data() + (is_first && buffer.starts_with(codecs::utf8_bom) ? codecs::utf8_bom.size() : 0);
-  end_ = buffer.data() + buffer.size();
-  safe_end_ = end_ - std::min(buffer.size(), lookahead_bytes + dialect_.row_end.size());
+  const std::string_view text = text_.fill(row);
+  row_ = text.data();
+  end_ = row_ + text.size();
+  safe_end_ = end_ - std::min(buffer()->size(), lookahead_bytes + dialect_.row_end.size());
 }
 
 bool Scanner::next(records::Arena& arena) {
   do {
     line_ += breaks_;
     row_ = at_;
-    if (at_ == end_ && offset_ == content_.size()) return false;
+    if (at_ == end_ && text_.has_read_all()) return false;
     while (!scan_row(arena)) fill();
-    check_text({row_, at_});
+    text_.check({row_, at_}, line_);
   } while (!has_content_);
   return true;
-}
-
-void Scanner::check_text(std::string_view row) const {
-  if (transcoder_ ? row.find(replacement_character) == std::string_view::npos : is_valid_utf8(row)) return;
-  fail(fmt::format("it has bytes that are not {}; set Character Set to that of the file, such as windows-1252",
-                   charset_));
 }
 
 /// The fast path: takes cells for as long as each ends in the separator and needs no trimming or unquoting.

@@ -10,10 +10,8 @@
 #include <string_view>
 #include <vector>
 
-#include <sluice/flows/base/text.hpp>
-#include <sluice/flows/codecs/content_charset.hpp>
 #include <sluice/flows/formats/csv/dialect.hpp>
-#include <sluice/flows/model/content.hpp>
+#include <sluice/flows/formats/text_buffer.hpp>
 #include <sluice/flows/records/value.hpp>
 
 namespace sluice::formats::csv {
@@ -29,14 +27,14 @@ class Scanner {
   bool next(records::Arena& arena);
 
   /// The buffer that the cells point into. The next call may overwrite it, unless the caller holds a reference to it.
-  const std::shared_ptr<std::string>& buffer() const { return buffer_; }
+  const std::shared_ptr<std::string>& buffer() const { return text_.memory(); }
 
   /// The cells of the current row. A null is an empty cell.
   const std::vector<std::string_view>& cells() const { return cells_; }
 
   /// Where the row begins, from 1.
   std::uint64_t line() const { return line_; }
-  std::uint64_t progress() const { return offset_; }
+  std::uint64_t progress() const { return text_.bytes_read(); }
 
   /// Whether the content ends in this row, with no line break after it.
   bool is_row_unended() const { return is_unended_; }
@@ -56,7 +54,6 @@ class Scanner {
   enum class Stop { separator, row_end, more_needed };
 
   void fill();
-  void follow_byte_order_mark(std::string& bytes);
   void skip_top_lines();
   Stop pass_line();
   void find_separator();
@@ -67,27 +64,21 @@ class Scanner {
   std::optional<Stop> take_stop();
   void add_cell(std::string_view raw, bool has_marks, bool is_quoted, records::Arena& arena);
   void pass_escape();
-  void check_text(std::string_view row) const;
 
   bool is_at(const std::string& mark) const {
     return !mark.empty() && *at_ == mark.front() && (mark.size() == 1 || std::string_view(at_, end_).starts_with(mark));
   }
   /// Whether the next token may continue past the end of the buffer.
-  bool needs_more_input() const { return at_ >= safe_end_ && offset_ < content_.size(); }
+  bool needs_more_input() const { return at_ >= safe_end_ && !text_.has_read_all(); }
   [[noreturn]] void fail(std::string_view problem) const;
 
-  Content content_;
+  TextBuffer text_;
   Dialect dialect_;
-  std::string charset_;
-  std::optional<Transcoder> transcoder_;
   bool ends_by_line_;
   bool has_found_separator_ = false;
   std::array<bool, 256> is_special_{};
 
-  std::uint64_t offset_ = 0;
-  std::string raw_;
-  std::shared_ptr<std::string> buffer_ = std::make_shared<std::string>();
-  const char* row_ = buffer_->data();
+  const char* row_ = text_.memory()->data();
   const char* at_ = row_;
   const char* safe_end_ = row_;
   const char* end_ = row_;

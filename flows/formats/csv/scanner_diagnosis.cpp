@@ -49,7 +49,7 @@ void Scanner::find_separator() {
   std::vector<Separators> rows;
   for (std::string_view rest(row_, end_); !rest.empty() && rows.size() < sampled_rows;) {
     const std::string_view line = first_line_of(rest);
-    if (line.size() == rest.size() && offset_ < content_.size() && !rows.empty()) break;  // it is truncated
+    if (line.size() == rest.size() && !text_.has_read_all() && !rows.empty()) break;  // it is truncated
     rest.remove_prefix(std::min(line.size() + 1, rest.size()));
     if (trim(line).empty() || (!dialect_.comment.empty() && line.starts_with(dialect_.comment))) continue;
     rows.push_back(separators_in(trim(line), dialect_.quote[0]));
@@ -83,7 +83,7 @@ void Scanner::find_separator() {
 }
 
 std::size_t Scanner::usual_cell_count(std::size_t header_rows) const {
-  Scanner sample(content_, dialect_, codecs::ContentCharset(charset_));
+  Scanner sample(text_.content(), dialect_, codecs::ContentCharset(text_.charset()));
   std::map<std::size_t, std::size_t> rows_by_cells;
   records::Arena arena;
   for (std::size_t row = 0; row < header_rows + sampled_rows && sample.next(arena); ++row, arena.clear()) {
