@@ -94,7 +94,10 @@ Property& find_or_add(std::vector<Property>& properties, std::string_view key, L
 /// Whether it is a header with a credential, which NiFi exports in the clear.
 bool is_credential_header(const Property& property) {
   const std::string value = property.value.value_or("");
-  return !value.empty() && value.find("${") == std::string::npos && is_credential_name(property.key);
+  // The key may have a prefix, as in `request.header.X-Shop-Key`.
+  const std::string last_part = property.key.substr(property.key.rfind('.') + 1);
+  return !value.empty() && value.find("${") == std::string::npos &&
+         (is_credential_name(property.key) || is_credential_name(last_part));
 }
 
 /// States what the export leaves to NiFi's defaults, where Sluice's are different.
