@@ -72,10 +72,10 @@ class Client {
   // Health.
 
   /// Why no broker can be reached, such as a refused connection, a wrong password or a bad certificate. Empty while any
-  /// broker is connected, and until an attempt has failed.
+  /// broker answers, and for the first two seconds after a failure, in which another connection may succeed.
   std::string outage() const;
 
-  /// Why the broker that failed last did so, unless it has connected since. Others may be connected.
+  /// Why the connection that failed last did so, unless it has answered since. Other brokers may be reachable.
   std::string last_problem() const;
 
   /// Gives librdkafka's other warnings since the last call to the step's log. Only the last few are kept.
@@ -123,9 +123,9 @@ class Client {
   /// revoked partitions. Returns false if that took longer than `limit`, and at once in an outage().
   bool close_consumer(Duration limit);
 
+ private:
   class State;
 
- private:
   std::shared_ptr<State> state_;
   std::shared_ptr<rd_kafka_t> handle_;
 };

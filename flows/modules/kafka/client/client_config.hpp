@@ -7,8 +7,11 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include <librdkafka/rdkafka.h>
 
@@ -20,9 +23,11 @@ enum class ClientKind { consumer, producer };
 struct BearerToken {
   std::string value;
   std::int64_t expires_epoch_ms = 0;
+  std::vector<std::pair<std::string, std::string>> extensions;
 };
 
-/// A value. It holds passwords and keys, so it must never be logged.
+/// A value. A setting that has two names, such as `linger.ms`, may go by either. It holds passwords and keys, so it
+/// must never be logged.
 class ClientConfig {
  public:
   using Native = std::unique_ptr<rd_kafka_conf_t, decltype(&rd_kafka_conf_destroy)>;
@@ -32,10 +37,10 @@ class ClientConfig {
   ClientKind kind() const { return kind_; }
 
   /// Replaces any earlier value, the user's too.
-  void set(std::string name, std::string value);
+  void set(std::string_view name, std::string value);
 
   /// Replaces an earlier default, but nothing that set() has given. The user's dynamic properties come through set().
-  void set_default(std::string name, std::string value);
+  void set_default(std::string_view name, std::string value);
 
   std::optional<std::string> get(std::string_view name) const;
 
@@ -43,7 +48,10 @@ class ClientConfig {
   Native to_native() const;
 
   /// Fetches a token, on a thread of librdkafka's. What it throws shows in Client::outage(). May be null.
-  std::function<BearerToken()> fetch_token;
+  std::function<BearerToken(const std::stop_token&)> fetch_token;
+
+  /// Keeps the files that the settings name, if they exist only in memory.
+  std::shared_ptr<const void> files;
 
  private:
   struct Setting {

@@ -49,13 +49,22 @@ Severity severity_of(rd_kafka_resp_err_t code) {
   }
 }
 
-std::string describe(rd_kafka_resp_err_t code) {
-  std::string_view words = rd_kafka_err2str(code);
+std::string describe(rd_kafka_resp_err_t code, std::string_view detail) {
+  std::string_view words = detail.empty() ? rd_kafka_err2str(code) : detail;
   for (const std::string_view origin : {"Local: ", "Broker: "}) {
     if (words.starts_with(origin)) words.remove_prefix(origin.size());
   }
   const std::string_view advice = advice_for(code);
   return advice.empty() ? std::string(words) : fmt::format("{}; {}", words, advice);
+}
+
+std::string scram_defect() {
+  if (rd_kafka_version() >= 0x02060100) return {};
+  return fmt::format(
+      "SCRAM fails from librdkafka {} to Kafka 4 even with the right password: install librdkafka 2.6.1 or later, or "
+      "use "
+      "PLAIN over TLS",
+      rd_kafka_version_str());
 }
 
 }  // namespace sluice::kafka_module

@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include <librdkafka/rdkafka.h>
 
@@ -22,8 +23,11 @@ enum class Severity {
 
 Severity severity_of(rd_kafka_resp_err_t code);
 
-/// librdkafka's words for the code, and what to do about it where that is known.
-std::string describe(rd_kafka_resp_err_t code);
+/// librdkafka's words for the code, or `detail` if there is any, and what to do about it where that is known.
+std::string describe(rd_kafka_resp_err_t code, std::string_view detail = {});
+
+/// Why SASL SCRAM may fail with the librdkafka that is loaded, or the empty text if it works with every broker.
+std::string scram_defect();
 
 /// Thrown for Severity::refusal.
 class Refusal : public Error {

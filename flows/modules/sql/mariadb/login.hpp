@@ -4,8 +4,8 @@
 
 #include <mysql.h>
 
-#include <sluice/flows/modules/sql/client/memory_files.hpp>
 #include <sluice/flows/modules/sql/mariadb/options.hpp>
+#include <sluice/flows/sdk/memory_files.hpp>
 
 namespace sluice::sql_module::mariadb {
 

@@ -5,8 +5,8 @@
 
 #include <optional>
 
-#include <sluice/flows/modules/sql/client/memory_files.hpp>
 #include <sluice/flows/modules/sql/postgresql/settings.hpp>
+#include <sluice/flows/sdk/memory_files.hpp>
 
 namespace sluice::sql_module::postgresql {
 

@@ -22,8 +22,8 @@ class MessageOutput {
   virtual ~MessageOutput() = default;
 
   /// Sends every message on, to `success` or to `parse failure`, in at most as many flowfiles as there are messages.
-  /// The flowfiles of one partition keep its order. It sets the transit URI, does not look at Step::room(), and keeps
-  /// nothing of the messages.
+  /// The flowfiles of one partition keep its order, or with `Separate By Key` that of each key. It sets the transit
+  /// URI, does not look at Step::room(), and keeps nothing of the messages.
   ///
   /// It throws only what is no message's fault, such as Outage while a schema registry is down. The caller must then
   /// let the poll fail, and read the same messages again.

@@ -8,7 +8,7 @@
 
 #include <sluice/flows/sdk/files.hpp>
 
-namespace sluice::sql_module {
+namespace sluice {
 
 class MemoryFiles {
  public:
@@ -19,4 +19,4 @@ class MemoryFiles {
   std::vector<os::Descriptor> files_;
 };
 
-}  // namespace sluice::sql_module
+}  // namespace sluice

@@ -5,10 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <sluice/flows/modules/sql/client/memory_files.hpp>
 #include <sluice/flows/sdk/errors.hpp>
+#include <sluice/flows/sdk/memory_files.hpp>
 
-namespace sluice::sql_module {
+namespace sluice {
 
 std::string MemoryFiles::add(std::string_view content) {
   const int file = files_.emplace_back(memfd_create("key", MFD_CLOEXEC)).number();
@@ -24,4 +24,4 @@ std::string MemoryFiles::add(std::string_view content) {
   return path;
 }
 
-}  // namespace sluice::sql_module
+}  // namespace sluice
