@@ -63,11 +63,19 @@ bool ends_as_listed(std::string_view name) {
   return (listed_last_letters[letters / 64] >> letters % 64 & 1U) != 0;
 }
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
-bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
-bool is_letter(char c) { return is_lower(c) || is_upper(c); }
-bool is_in_name(char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '-' || c == '.'; }
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
+constexpr bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
+constexpr bool is_letter(char c) { return is_lower(c) || is_upper(c); }
+
+constexpr auto name_characters = [] {
+  std::array<bool, 256> table{};
+  for (char c = 0; c <= 'z'; ++c)
+    table[static_cast<unsigned char>(c)] = is_letter(c) || is_digit(c) || c == '_' || c == '-' || c == '.';
+  return table;
+}();
+
+bool is_in_name(char c) { return name_characters[static_cast<unsigned char>(c)]; }
 
 /// The last letters of a name, in lower case. Digits are left out, so the group `token.1` ends in `token`.
 class NameEnding {
@@ -242,6 +250,51 @@ std::string_view jdbc_setting_secret(std::string_view text, std::size_t mark) {
 
 /// The compiler turns operations on these into the processor's vector instructions.
 using Bytes = signed char __attribute__((vector_size(16)));
+static_assert(std::endian::native == std::endian::little);
+
+/// Finds each `=`, `<` and `:` in a text. Each rule of find_credentials() begins at one of those.
+class Marks {
+ public:
+  explicit Marks(std::string_view text) : text_(text), bits_(bits_at(0)) {}
+
+  /// The first from `start` on, or else the size. `start` must not fall from one call to the next.
+  std::size_t next(std::size_t start) {
+    for (; start < text_.size(); start = block_ + block_bytes) {
+      if (start - block_ >= block_bytes) bits_ = bits_at(block_ = start);
+      if (const std::uint64_t rest = bits_ >> (start - block_); rest != 0)
+        return start + static_cast<std::size_t>(std::countr_zero(rest));
+    }
+    return text_.size();
+  }
+
+ private:
+  static constexpr std::size_t block_bytes = 64;
+
+  /// A bit for each byte of the block.
+  std::uint64_t bits_at(std::size_t block) const {
+    std::array<Bytes, block_bytes / sizeof(Bytes)> parts{};
+    if (block + block_bytes <= text_.size()) {
+      std::memcpy(parts.data(), text_.data() + block, block_bytes);
+    } else {
+      text_.copy(reinterpret_cast<char*>(parts.data()), block_bytes, block);
+    }
+    std::uint64_t bits = 0;
+    unsigned shift = 0;
+    for (const Bytes& bytes : parts) {
+      const Bytes marks = ((bytes == '=') | (bytes == '<') | (bytes == ':')) & 1;
+      for (const std::uint64_t word : std::bit_cast<std::array<std::uint64_t, 2>>(marks)) {
+        // The product has the low bits of the eight bytes in its highest byte.
+        bits |= (word * 0x0102040810204080U) >> 56U << shift;
+        shift += 8;
+      }
+    }
+    return bits;
+  }
+
+  std::string_view text_;
+  std::size_t block_ = 0;
+  std::uint64_t bits_;
+};
 
 /// How many bytes before and after its own possible_credentials() reads.
 constexpr std::size_t bytes_before = 1;
@@ -266,10 +319,45 @@ constexpr std::size_t bytes_after = 6;
   return std::bit_cast<std::array<std::uint64_t, 2>>(assigned | element_or_url | labeled | scheme | oracle);
 }
 
+/// A quick test of the three letters before `mark`. They are also the last_letters() of each part of the name that a
+/// rule looks at, such as a request's field.
+bool follows_harmless_name(std::string_view text, std::size_t mark) {
+  if (mark < 3) return false;
+  const std::string_view letters = text.substr(mark - 3, 3);
+  return std::ranges::all_of(letters, is_letter) && !ends_as_listed(letters);
+}
+
+TextParts search(std::string_view text, const IsSecret& is_secret, bool is_query, bool has_usual_names) {
+  TextParts found;
+  std::string_view up_to_jdbc_end;
+  Marks marks(text);
+  for (std::size_t mark = marks.next(1); mark < text.size(); mark = marks.next(mark + 1)) {
+    std::string_view value;
+    if (text[mark] == '=') {
+      if (has_usual_names && follows_harmless_name(text, mark)) continue;
+      if (mark < up_to_jdbc_end.size()) value = jdbc_setting_secret(up_to_jdbc_end, mark);
+      if (value.empty()) value = assigned_secret(text, mark, is_secret, is_query);
+    } else if (text[mark] == '<') {
+      value = element_secret(text, mark, is_secret);
+    } else if (starts_jdbc_url(text, mark)) {
+      if (mark >= up_to_jdbc_end.size()) up_to_jdbc_end = text.substr(0, end_of_jdbc_url(text, mark));
+      value = oracle_password(up_to_jdbc_end.substr(mark));
+    } else if (text.substr(mark).starts_with("://")) {
+      const bool is_lone_jdbc_url = mark > 4 && text[4] == ':' && starts_jdbc_url(text, 4);
+      value = password_in(text.substr(mark + 3), name_before(text, mark), is_lone_jdbc_url);
+    } else {
+      value = labeled_secret(text, mark, is_secret);
+    }
+    if (!can_be_secret(value)) continue;
+    if (value != secret_mask) found.push_back(value);
+    mark = std::max(mark, static_cast<std::size_t>(value.data() - text.data()) + value.size() - 1);
+  }
+  return found;
+}
+
 }  // namespace
 
 std::size_t find_possible_credential(std::string_view texts, std::size_t start) {
-  static_assert(std::endian::native == std::endian::little);
   for (; start < texts.size(); start += sizeof(Bytes)) {
     std::array<std::uint64_t, 2> found{};
     if (start >= bytes_before && start + sizeof(Bytes) + bytes_after <= texts.size()) {
@@ -332,31 +420,11 @@ bool can_be_secret(std::string_view value) {
 }
 
 TextParts find_credentials(std::string_view text, const IsSecret& is_secret, bool is_query) {
-  TextParts found;
-  std::string_view up_to_jdbc_end;
-  for (std::size_t mark = 1; mark < text.size(); ++mark) {
-    std::string_view value;
-    if (text[mark] == '=') {
-      if (mark < up_to_jdbc_end.size()) value = jdbc_setting_secret(up_to_jdbc_end, mark);
-      if (value.empty()) value = assigned_secret(text, mark, is_secret, is_query);
-    } else if (text[mark] == '<') {
-      value = element_secret(text, mark, is_secret);
-    } else if (text[mark] != ':') {
-      continue;
-    } else if (starts_jdbc_url(text, mark)) {
-      if (mark >= up_to_jdbc_end.size()) up_to_jdbc_end = text.substr(0, end_of_jdbc_url(text, mark));
-      value = oracle_password(up_to_jdbc_end.substr(mark));
-    } else if (text.substr(mark).starts_with("://")) {
-      const bool is_lone_jdbc_url = mark > 4 && text[4] == ':' && starts_jdbc_url(text, 4);
-      value = password_in(text.substr(mark + 3), name_before(text, mark), is_lone_jdbc_url);
-    } else {
-      value = labeled_secret(text, mark, is_secret);
-    }
-    if (!can_be_secret(value)) continue;
-    if (value != secret_mask) found.push_back(value);
-    mark = std::max(mark, static_cast<std::size_t>(value.data() - text.data()) + value.size() - 1);
-  }
-  return found;
+  return search(text, is_secret, is_query, false);
+}
+
+TextParts find_usual_credentials(std::string_view text, bool is_query) {
+  return search(text, is_credential_name, is_query, true);
 }
 
 std::string with_masks(std::string_view text, TextParts parts) {

@@ -40,6 +40,9 @@ using TextParts = std::vector<std::string_view>;
 TextParts find_credentials(std::string_view text, const std::function<bool(std::string_view)>& is_secret,
                            bool is_query = false);
 
+/// The same with is_credential_name() for `is_secret`, and quicker.
+TextParts find_usual_credentials(std::string_view text, bool is_query);
+
 /// A quick test for many values at once, which lie end to end in `texts`. It returns the first offset from `start` on
 /// of a byte that may belong to a credential, or else the size. In a value without such a byte, find_credentials() and
 /// token_in_authorization() find nothing.

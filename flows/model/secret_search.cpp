@@ -100,7 +100,9 @@ void find_copies(std::string_view text, std::string_view secret, std::size_t sho
 
 TextParts secrets_in(const Redactor& redactor, std::string_view text, const Secrets& known, std::size_t shortest,
                      bool is_query) {
-  TextParts found = find_credentials(text, [&](std::string_view name) { return redactor.is_secret(name); }, is_query);
+  const auto is_secret = [&](std::string_view name) { return redactor.is_secret(name); };
+  TextParts found = redactor.attributes().empty() ? find_usual_credentials(text, is_query)
+                                                  : find_credentials(text, is_secret, is_query);
   for (const std::string_view secret : known) find_copies(text, secret, shortest, found);
   return found;
 }

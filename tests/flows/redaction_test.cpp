@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <sluice/flows/model/credentials.hpp>
 #include <sluice/flows/model/redaction_pass.hpp>
 #include <sluice/flows/os/environment.hpp>
 #include <sluice/flows/session/column_builder.hpp>
@@ -202,6 +203,36 @@ TEST(Redaction, MasksThePasswordInEachFormOfJdbcUrl) {
     EXPECT_LT(find_possible_credential(text, 0), text.size()) << text;
   }
   EXPECT_EQ(Redactor().message("jdbc:oracle:thin:@//db:1521/shop"), "jdbc:oracle:thin:@//db:1521/shop");
+}
+
+TEST(Redaction, MasksACredentialWhereverItStandsInALongText) {
+  for (const auto& [start, end] : {std::pair{"password=", ""}, {"<token>", "</token>"}, {"\"secret\": \"", "\""}}) {
+    for (std::size_t before = 0; before < 140; ++before) {
+      for (const std::size_t after : {0, 1, 20}) {
+        const auto around = [&](std::string_view value) {
+          return fmt::format("{:{}}{}{}{}{:{}}", "", before, start, value, end, "", after);
+        };
+        EXPECT_EQ(Redactor().message(around("abc")), around("********"));
+      }
+    }
+  }
+}
+
+TEST(Redaction, FindsTheSameCredentialsByTheQuickSearchForUsualNames) {
+  std::size_t found = 0;
+  for (const char* lead : {"", " ", "?", "&x.", "jdbc:odbc:", "jdbc:odbc:a=b;", "http.param.", "http.query.param.",
+                           "http.headers.X-", "http.cookie.a.", "X-Shop-", "user"}) {
+    for (const char* name : {"password", "PWD", "pw", "Key", "sig", "token.1", "api_key ", "value", "code", "auth",
+                             "Session-Id", "pageToken", "port", "action", "k", "p_w"}) {
+      for (const bool is_query : {false, true}) {
+        const std::string text = fmt::format("{}{}=abc1;port=80&secret=xyz", lead, name);
+        const TextParts parts = find_usual_credentials(text, is_query);
+        EXPECT_EQ(parts, find_credentials(text, is_credential_name, is_query)) << text;
+        found += parts.size() - 1;
+      }
+    }
+  }
+  EXPECT_GT(found, 100U);
 }
 
 TEST(Redaction, PassesOverTimesAndPathsWithoutALook) {
