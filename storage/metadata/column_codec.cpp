@@ -92,27 +92,26 @@ void ColumnSelection::write_serials(Encoder& out) const {
 }
 
 void ColumnSelection::write_cells(Encoder& out, const AttributeColumn& column) const {
+  write_descriptors(out, column);
+  for (const Run& run : runs_) out.raw(texts_between(column, run.first, run.end));
+}
+
+void ColumnSelection::write_descriptors(Encoder& out, const AttributeColumn& column) const {
   std::array<std::uint32_t, AttributeColumns::max_rows> descriptors;
   std::size_t count = 0;
-  std::size_t text_bytes = 0;
   std::uint32_t bits = 0;
   for (const Run& run : runs_) {
     for (std::size_t position = run.first; position < run.end; ++position) {
       const AttributeColumn::Cell cell = column[position];
       descriptors[count] = AttributeColumn::end_of(cell.text.size(), cell.state);
       bits |= descriptors[count++];
-      text_bytes += cell.text.size();
     }
   }
   const std::size_t planes = (std::size_t{32} - static_cast<std::size_t>(std::countl_zero(bits | 1U)) + 7) / 8;
-  char* next = out.number(planes).extend(planes * count + text_bytes);
+  char* next = out.number(planes).extend(planes * count);
   for (std::size_t plane = 0; plane < planes; ++plane, next += count) {
     for (std::size_t index = 0; index < count; ++index)
       next[index] = static_cast<char>(descriptors[index] >> (8 * plane));
-  }
-  for (const Run& run : runs_) {
-    const std::string_view texts = texts_between(column, run.first, run.end);
-    next = std::copy_n(texts.data(), texts.size(), next);
   }
 }
 

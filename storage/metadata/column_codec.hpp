@@ -35,6 +35,9 @@ class ColumnSelection {
   void write_serials(Encoder& out) const;
   void write_cells(Encoder& out, const AttributeColumn& column) const;
 
+  /// The start of write_cells(), which the cells' texts follow.
+  void write_descriptors(Encoder& out, const AttributeColumn& column) const;
+
  private:
   /// Positions from `first` up to, but without, `end`.
   struct Run {

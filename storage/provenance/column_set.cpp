@@ -83,12 +83,18 @@ std::string_view compressed(std::string_view bytes, ByteBuffer& scratch) {
   return size > 0 && size < bytes.size() ? std::string_view(packed, size) : bytes;
 }
 
-void write_compressed(Encoder& out, std::string_view bytes, ByteBuffer& scratch) {
-  // The texts are at the end.
+/// A stored column is its descriptors and then its texts.
+void write_compressed(Encoder& out, std::string descriptors, std::string_view texts, ByteBuffer& scratch) {
+  const std::size_t size = descriptors.size() + texts.size();
   const bool pays =
-      bytes.size() < 4 * sample_bytes ||
-      compressed(bytes.substr(bytes.size() - sample_bytes), scratch).size() * 100 <= sample_bytes * max_sample_percent;
-  out.number(bytes.size()).text(pays ? compressed(bytes, scratch) : bytes);
+      size < 4 * sample_bytes || texts.size() < sample_bytes ||
+      compressed(texts.substr(texts.size() - sample_bytes), scratch).size() * 100 <= sample_bytes * max_sample_percent;
+  out.number(size);
+  if (pays) {
+    out.text(compressed(descriptors.append(texts), scratch));
+  } else {
+    out.number(size).raw(descriptors).raw(texts);
+  }
 }
 
 /// A column as write_compressed() left it.
@@ -117,7 +123,7 @@ std::string ColumnSet::pack() const {
   metadata::ColumnSelection all(*set);
   all.add_all();
   Encoder out;
-  out.reserve(set->memory_bytes() * 2 / 3);
+  out.reserve(set->memory_bytes());
   all.write_serials(out.uuid(set->id()).number(set->serials().size()));
   out.number(columns.size());
 
@@ -132,11 +138,13 @@ std::string ColumnSet::pack() const {
     if (same != alike.end()) continue;
     if (alike.size() == max_compared_columns) alike.erase(alike.begin());
     alike.push_back(index);
-    Encoder cells;
-    all.write_cells(cells, column);
-    write_compressed(out, cells.take(), scratch);
+    Encoder descriptors;
+    all.write_descriptors(descriptors, column);
+    write_compressed(out, descriptors.take(), column.texts(), scratch);
   }
-  return out.take();
+  std::string packed = out.take();
+  if (packed.size() < packed.capacity() / 2) packed.shrink_to_fit();
+  return packed;
 }
 
 std::shared_ptr<const AttributeColumns> ColumnSet::unpack(std::string_view bytes,

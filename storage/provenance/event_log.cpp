@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cerrno>
+#include <deque>
 #include <utility>
 
 #include <sluice/flows/base/assert.hpp>
@@ -21,6 +22,46 @@ constexpr std::uint64_t last_free_share = 128;
 constexpr auto trouble_subject = "provenance";
 
 bool is_out_of_space(const FileError& error) { return error.code() == ENOSPC || error.code() == EDQUOT; }
+
+/// Blocks that follow each other in a segment. Small bodies are joined, to be written at once, and large ones are not
+/// copied.
+class BlockSequence {
+ public:
+  /// The body must outlive this.
+  void add(std::string_view index, std::string_view body) {
+    if (parts_.empty() || !parts_.back().large_body.empty()) parts_.emplace_back();
+    Part& part = parts_.back();
+    part.joined.append(BlockHeader::of(index, body).encode()).append(index);
+    if (body.size() > max_copied_bytes) {
+      part.large_body = body;
+    } else {
+      part.joined.append(body);
+    }
+    size_ += BlockHeader::size + index.size() + body.size();
+  }
+
+  std::uint64_t size() const { return size_; }
+
+  void write(File& file, std::uint64_t offset) const {
+    for (const Part& part : parts_) {
+      for (const std::string_view bytes : {std::string_view(part.joined), part.large_body}) {
+        if (!bytes.empty()) file.write(offset, bytes);
+        offset += bytes.size();
+      }
+    }
+  }
+
+ private:
+  static constexpr std::size_t max_copied_bytes = kibibytes(256).bytes;
+
+  struct Part {
+    std::string joined;
+    std::string_view large_body;  ///< follows it
+  };
+
+  std::vector<Part> parts_;
+  std::uint64_t size_ = 0;
+};
 
 }  // namespace
 
@@ -101,32 +142,25 @@ void EventLog::write(const EncodedBlock& block, const EventRange& range) {
 
   // If the write fails the segment is closed, so no later block refers to what the catalog has gained here.
   const std::uint64_t start = segments_.back().size + unsynced_size_;
-  std::size_t expected_size = block.summary.size() + block.body.size() + kibibytes(1).bytes;
-  for (const EncodedBlock::Columns& columns : block.columns)
-    expected_size += 2 * BlockHeader::size + columns.packed.size();
-  Encoder out;
-  out.reserve(expected_size);
-  const auto add = [&](std::string_view index, std::string_view body) {
-    out.raw(BlockHeader::of(index, body).encode()).raw(index).raw(body);
-  };
+  std::deque<std::string> packed_here;
+  BlockSequence out;
   std::vector<std::uint64_t> offsets;
   for (const auto& [set, packed] : block.columns) {
     const std::optional<std::uint64_t> stored = columns_.find(set);
     offsets.push_back(stored.value_or(start + out.size()));
     if (stored) continue;
     columns_.add(set, offsets.back());
-    packed.empty() ? add({}, set.pack()) : add({}, packed);
+    out.add({}, packed.empty() ? packed_here.emplace_back(set.pack()) : packed);
   }
-  add(block.index(range.first_id, offsets), block.body);
-  const std::string bytes = out.take();
+  out.add(block.index(range.first_id, offsets), block.body);
 
   const DiskSpace space = store_.files().space(directory_);
-  if (space.total > 0 && space.free < bytes.size() + std::min({last_free_bytes, space.total / last_free_share,
-                                                               space::disk_reserve(disk_reserve_, space) / 2})) {
+  if (space.total > 0 && space.free < out.size() + std::min({last_free_bytes, space.total / last_free_share,
+                                                             space::disk_reserve(disk_reserve_, space) / 2})) {
     throw FileError("write provenance to", directory_, ENOSPC);
   }
-  file_->write(start, bytes);
-  unsynced_size_ += bytes.size();
+  out.write(*file_, start);
+  unsynced_size_ += out.size();
   unsynced_.extend(range);
 }
 

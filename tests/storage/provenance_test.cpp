@@ -111,11 +111,11 @@ class StoredEvents : public ::testing::Test {
 /// Siblings that have their filename in a column, and in each of `copies` too. The names do not compress.
 class StoredColumns : public StoredEvents {
  protected:
-  static constexpr std::size_t count = 600;
+  static constexpr std::size_t usual_count = 600;
 
   std::string name_of(std::uint64_t serial) const { return seed.derive(serial).text(); }
 
-  Siblings siblings(const std::vector<std::string>& copies = {}) {
+  Siblings siblings(const std::vector<std::string>& copies = {}, std::size_t count = usual_count) {
     std::vector<AttributeColumn> columns{AttributeColumn(AttributeName("filename"))};
     for (const std::string& name : copies) columns.emplace_back(AttributeName(name));
     std::vector<std::uint64_t> serials;
@@ -152,7 +152,7 @@ TEST_F(StoredColumns, AreWrittenOnceForAllBlocksSelectionsAndEqualColumns) {
   append(all);
   commit();
   const std::uintmax_t once = stored_bytes();
-  EXPECT_LT(once, count * 40);
+  EXPECT_LT(once, usual_count * 40);
   append(all);
   append(selection(all, 100, 300));
   commit();
@@ -174,6 +174,17 @@ TEST_F(StoredColumns, OfSelectionsAreUnitedAndWrittenAgainOnlyForNewCells) {
   append(selection(all, 9, 1));
   commit();
   EXPECT_THAT(filenames(), ElementsAre(name_of(9), name_of(2), name_of(3), name_of(3), name_of(4), name_of(9)));
+}
+
+TEST_F(StoredColumns, ThatAreLargeAreFoundBetweenSmallOnes) {
+  std::vector<provenance::EventGroup> groups;
+  for (const auto& [name, count] : {std::pair{"a", 10}, {"b", 8000}, {"c", 8000}, {"d", 10}})
+    groups.push_back({{provenance::EventKind::create, bench.time, "p"}, {{{}, siblings({name}, count)}}});
+  log().append(encoder.encode(groups));
+  record("after them");
+  for (const char* name : {"a", "b", "c", "d"}) EXPECT_EQ(search({{name, name_of(5)}}).size(), 1U) << name;
+  EXPECT_EQ(search({{"filename", "after them"}}).size(), 1U);
+  EXPECT_THAT(problems, IsEmpty());
 }
 
 TEST_F(StoredColumns, OutliveTheSegmentThatFirstHadThem) {
