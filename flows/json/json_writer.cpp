@@ -34,16 +34,37 @@ constexpr ByteSize max_spare_size = mebibytes(1);
 
 thread_local ByteBuffer spare_buffer;
 
-/// Copies one word, and returns zero if all its bytes are ASCII and need no escape.
+/// Zero if all its bytes are ASCII and need no escape.
 template <class Word>
-Word copy_word(const char* from, char* to) {
+Word marks_in(Word word) {
   constexpr Word ones = static_cast<Word>(~Word{0}) / 0xFF;
-  Word word = 0;
-  std::memcpy(&word, from, sizeof word);
-  std::memcpy(to, &word, sizeof word);
   // Each subtraction sets the high bit of a byte that is below what it takes away.
   return (word | (word - ones * ' ') | ((word ^ (ones * '"')) - ones) | ((word ^ (ones * '\\')) - ones)) &
          (ones * 0x80);
+}
+
+/// Copies one word, and returns its marks_in().
+template <class Word>
+Word copy_word(const char* from, char* to) {
+  Word word = 0;
+  std::memcpy(&word, from, sizeof word);
+  std::memcpy(to, &word, sizeof word);
+  return marks_in(word);
+}
+
+/// Calls `on_word` with each eight bytes that are ASCII and need no escape, and `on_byte` with each other byte.
+template <class OnWord, class OnByte>
+void visit_words(std::string_view text, OnWord on_word, OnByte on_byte) {
+  std::uint64_t word = 0;
+  for (; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
+    std::memcpy(&word, &text.front(), sizeof word);
+    if (marks_in(word) == 0) {
+      on_word(word);
+    } else {
+      std::ranges::for_each(text.substr(0, sizeof word), on_byte);
+    }
+  }
+  std::ranges::for_each(text, on_byte);
 }
 
 /// Copies the text, and returns whether it is all ASCII and needs no escape.
@@ -74,7 +95,10 @@ bool copy_plain(std::string_view text, char* to) {
 
   char* to = text.extend(JsonWriter::quoted_size(value));
   *to++ = '"';
-  for (const char c : value) {
+  const auto put_word = [&](std::uint64_t word) {
+    std::memcpy(std::exchange(to, to + sizeof word), &word, sizeof word);
+  };
+  visit_words(value, put_word, [&](char c) {
     const std::uint8_t size = escaped_sizes[static_cast<unsigned char>(c)];
     if (size == 1) {
       *to++ = c;
@@ -86,7 +110,7 @@ bool copy_plain(std::string_view text, char* to) {
       *to++ = c < 16 ? '0' : '1';
       *to++ = "0123456789ABCDEF"[c % 16];
     }
-  }
+  });
   *to = '"';
 }
 
@@ -233,7 +257,9 @@ void JsonWriter::new_line() {
 
 std::size_t JsonWriter::quoted_size(std::string_view value) {
   std::size_t size = 2;
-  for (const unsigned char byte : value) size += escaped_sizes[byte];
+  visit_words(
+      value, [&](std::uint64_t word) { size += sizeof word; },
+      [&](unsigned char byte) { size += escaped_sizes[byte]; });
   return size;
 }
 
