@@ -82,14 +82,16 @@ void ProcessorActor::rebind(std::size_t node) {
   is_reported_down_ = false;
 }
 
-void ProcessorActor::note_tasks(std::size_t count, std::optional<TimePoint> since) {
+void ProcessorActor::note_tasks(std::size_t count, std::optional<TimePoint> since, std::size_t awaiting_input) {
   if (since) at_work_since_ = *since;
   tasks_at_work_ = count;
+  tasks_awaiting_input_ = awaiting_input;
   update_activity();
 }
 
 void ProcessorActor::update_activity() {
-  at_work_ = tasks_at_work_ > 0 && !must_defer_results() ? host::ActivityCounter::Token(runtime_.actors.activity())
+  const bool is_busy = tasks_at_work_ > (is_enabled() ? tasks_awaiting_input_ : 0);
+  at_work_ = is_busy && !must_defer_results() ? host::ActivityCounter::Token(runtime_.actors.activity())
                                                          : host::ActivityCounter::Token();
 }
 
@@ -138,6 +140,7 @@ void ProcessorActor::on(SetRunning request) {
   is_running_ = request.running;
   is_running_once_ = false;
   await_no_timer();
+  update_activity();
   work();
 }
 

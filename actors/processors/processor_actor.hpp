@@ -118,8 +118,9 @@ class ProcessorActor {
   bool must_defer_results() const { return runtime_.is_paused && !is_interrupted(); }
   void defer_result(std::function<void()> call) { deferred_.push_back(std::move(call)); }
 
-  /// How many tasks are running, and since when. The flow is not idle while any is.
-  void note_tasks(std::size_t count, std::optional<TimePoint> since);
+  /// How many tasks are running, and since when. The flow is not idle while any is, except for the `awaiting_input` of
+  /// them that only wait for the outside world, as long as the processor is enabled.
+  void note_tasks(std::size_t count, std::optional<TimePoint> since, std::size_t awaiting_input = 0);
 
   /// Whether it may begin new work: not on a node that is being drained, nor if it is `primary_only` on another node
   /// than the primary.
@@ -163,7 +164,6 @@ class ProcessorActor {
   /// Why it cannot work, or the empty text.
   const std::string& outage() const { return outage_; }
 
-  const Table& own_state() const { return own_state_; }
   session::StepContext context(ContentWriter& content, const Load& room);
 
   /// Calls `call` while holding one of the permits that Settings::blocking_tasks limits, if it needs one.
@@ -174,6 +174,8 @@ class ProcessorActor {
   void publish(transactions::Transaction transaction, const host::Worker* worker);
   /// The same without submitting. Returns false if the run did nothing that needs a transaction.
   bool complete(transactions::Transaction& transaction, const host::Worker* worker);
+  /// For changes to the processor's state that were made through a table other than that of context().
+  void add_state_changes(transactions::Transaction& transaction, store::StagedChanges staged) const;
   void submit(transactions::Transaction transaction);
 
   runtime::Runtime& runtime_;
@@ -232,6 +234,7 @@ class ProcessorActor {
   std::atomic<bool> is_down_ = false;
 
   std::atomic<std::size_t> tasks_at_work_ = 0;
+  std::size_t tasks_awaiting_input_ = 0;
   std::atomic<TimePoint> at_work_since_;
   std::atomic<std::size_t> blocking_calls_ = 0;  ///< including those of abandoned tasks
   host::ActivityCounter::Token at_work_;

@@ -89,12 +89,7 @@ bool ProcessorActor::complete(transactions::Transaction& transaction, const host
     };
   }
   if (profile_.keeps_state) {
-    store::StagedChanges staged =
-        profile_.shares_state ? runtime_.shared_state.take_changes() : own_state_.take_changes();
-    if (staged.committed && led_term_.number != 0) {
-      transaction.cluster.primary_state = {led_term_, std::nullopt, transactions::state_changes_of(staged.changes)};
-    }
-    if (staged.committed) transaction.tables.push_back(std::move(staged));
+    add_state_changes(transaction, profile_.shares_state ? runtime_.shared_state.take_changes() : own_state_.take_changes());
   }
   const session::Outcome& outcome = transaction.outcome;
   if (transaction.progress.empty() && std::ranges::all_of(outcome.sent, &Batch::empty) && outcome.failures.empty() &&
@@ -106,6 +101,13 @@ bool ProcessorActor::complete(transactions::Transaction& transaction, const host
   }
   transaction.node = index_;
   return true;
+}
+
+void ProcessorActor::add_state_changes(transactions::Transaction& transaction, store::StagedChanges staged) const {
+  if (!staged.committed) return;
+  if (led_term_.number != 0)
+    transaction.cluster.primary_state = {led_term_, std::nullopt, transactions::state_changes_of(staged.changes)};
+  transaction.tables.push_back(std::move(staged));
 }
 
 void ProcessorActor::submit(transactions::Transaction transaction) {

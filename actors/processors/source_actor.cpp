@@ -29,6 +29,7 @@ SourceActor::SourceActor(runtime::Runtime& runtime, std::size_t node, std::uniqu
   for (SourceTask& task : tasks_) {
     if (runtime.sources != Sources::run && profile_.is_listener) task.phase = Phase::done;
     task.has_more = !follows_cron();
+    task.state = open_state();
   }
 }
 
@@ -54,10 +55,11 @@ void SourceActor::rebind(std::size_t node) {
   if (!shortage_.empty()) runtime_.metrics.set_outage(node, shortage_);
 }
 
-bool SourceActor::has_stored_claims() const {
-  return profile_.consumes && has_unfinished_work(store::StagedTable(
-                                  runtime_.store, store::state_prefix(node_.name, node_.setup.spec().type)));
+std::unique_ptr<store::StagedTable> SourceActor::open_state() const {
+  return std::make_unique<store::StagedTable>(runtime_.store, store::state_prefix(node_.name, node_.setup.spec().type));
 }
+
+bool SourceActor::has_stored_claims() const { return profile_.consumes && has_unfinished_work(*open_state()); }
 
 void SourceActor::on(host::Stop) {
   ProcessorActor::on(host::Stop{});
@@ -94,7 +96,7 @@ bool SourceActor::is_switched_on(const SourceTask& task) const {
 
 /// Input that it has claimed would be stranded on a node that drains, or is no longer the primary.
 bool SourceActor::must_finish_claims(const SourceTask& task) {
-  return profile_.consumes && task.phase == Phase::waiting && !may_begin() && has_unfinished_work(own_state());
+  return profile_.consumes && task.phase == Phase::waiting && !may_begin() && has_unfinished_work(*task.state);
 }
 
 std::optional<SourceTask::Call> SourceActor::next_call(SourceTask& task) {
@@ -154,6 +156,9 @@ session::StepContext SourceActor::prepare_step(SourceTask& task) {
   task.content->begin_output();
   task.content->reserve_space_for(gate_.read_backlog());
   session::StepContext step = context(*task.content, room);
+  // A task's own changes, once synced, must not hide what another task has changed since.
+  if (tasks_.size() > 1) task.state->forget_committed();
+  if (profile_.keeps_state) step.state = task.state.get();
   step.task = task.index;
   step.only_finishes = !may_begin();
   step.is_paced = is_running_once() || follows_cron() || node_.every.value_or(Duration{}) > Duration{};
@@ -165,6 +170,8 @@ void SourceActor::begin(SourceTask& task, Call call) {
   if (call == Call::poll) {
     task.is_woken = false;
     next_in_turn_ = task.index + 1;
+  } else {
+    task.awaits_input = false;
   }
   std::optional<session::StepContext> step;
   if (call == Call::start || call == Call::poll) step.emplace(prepare_step(task));
@@ -181,13 +188,15 @@ void SourceActor::begin(SourceTask& task, Call call) {
 
 void SourceActor::note_calls() {
   std::size_t count = 0;
+  std::size_t awaiting_input = 0;
   std::optional<TimePoint> earliest;
   for (const SourceTask& task : tasks_) {
     if (!task.calling_since) continue;
     ++count;
+    if (task.awaits_input) ++awaiting_input;
     earliest = std::min(earliest.value_or(TimePoint::max()), *task.calling_since);
   }
-  note_tasks(count, earliest);
+  note_tasks(count, earliest, awaiting_input);
 }
 
 }  // namespace sluice::processors

@@ -61,6 +61,7 @@ class SourceActor final : public ProcessorActor {
   using Phase = SourceTask::Phase;
 
   void work() override;
+  std::unique_ptr<store::StagedTable> open_state() const;
   void update_is_open();
   std::optional<Call> next_call(SourceTask& task);
   bool is_switched_on(const SourceTask& task) const;

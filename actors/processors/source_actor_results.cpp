@@ -59,7 +59,8 @@ void SourceActor::finish_poll(SourceTask& task, SourceTask::Result& result) {
   }
   const bool single_pass = runtime_.sources == Sources::single_pass;
   const bool ends_scheduled_run = when == When::next_turn || when == When::drained;
-  task.has_sent = task.has_sent || !std::ranges::all_of(result.transaction.outcome.sent, &Batch::empty);
+  const bool has_sent = !std::ranges::all_of(result.transaction.outcome.sent, &Batch::empty);
+  task.has_sent = task.has_sent || has_sent;
   if (ends_scheduled_run) {
     if (task.index == 0) end_run_once();
     record_scheduled_run(result.transaction, std::exchange(task.has_sent, false));
@@ -67,6 +68,7 @@ void SourceActor::finish_poll(SourceTask& task, SourceTask::Result& result) {
   const Duration every = ends_scheduled_run && !single_pass ? until_next_scheduled_run() : Duration{};
   delay_next_run(std::max(delay, every), task.index);
   task.has_more = when != When::drained && every == Duration{};
+  task.awaits_input = when == When::drained && !has_sent && std::max(delay, every) == Duration{};
 
   task.phase = Phase::waiting;
   if (when == When::drained && single_pass) task.phase = Phase::done;
@@ -83,6 +85,7 @@ void SourceActor::publish_step(SourceTask& task, transactions::Transaction trans
     ++task.unsynced_polls;
     transaction.on_committed = [self = self_, synced] { self.send(synced); };
   }
+  add_state_changes(transaction, task.state->take_changes());
   publish(std::move(transaction), &task.worker);
   if (profile_.is_listener) update_is_open();
 }
@@ -120,6 +123,7 @@ void SourceActor::handle_failure(SourceTask& task, const SourceTask::Result& res
   task.content = runtime_.store.content_writer();
   if (task.must_be_replaced) troubles_.clear_all();
   task.has_more = true;
+  task.awaits_input = false;
   task.batch_limit = 1;
   task.is_recovering = true;
   if (result.refusal) {
@@ -132,7 +136,10 @@ void SourceActor::handle_failure(SourceTask& task, const SourceTask::Result& res
 }
 
 void SourceActor::on(Recovered recovered) {
-  tasks_[recovered.task].is_recovering = false;
+  SourceTask& task = tasks_[recovered.task];
+  task.is_recovering = false;
+  // The failed call was undone by putting the old values back. Committed later, they would overwrite another task's.
+  task.state = open_state();
   work();
 }
 

@@ -15,7 +15,8 @@
 
 namespace sluice::processors {
 
-/// It has at most one call under way. Meanwhile `driver` and `content` belong to the worker. All else is its actor's.
+/// It has at most one call under way. Meanwhile `driver`, `content` and `state` belong to the worker. All else is its
+/// actor's.
 struct SourceTask {
   enum class Call { start, poll, pause, resume, stop };
 
@@ -49,6 +50,8 @@ struct SourceTask {
   const std::size_t index;
   std::optional<SourceDriver> driver;  ///< nothing before the first start, and after a failed processor is destroyed
   std::unique_ptr<store::ContentAppender> content;
+  /// The processor's committed state, with this task's changes that are not yet synced.
+  std::unique_ptr<store::StagedTable> state;
   host::Worker worker;
 
   Phase phase = Phase::waiting;
@@ -63,6 +66,8 @@ struct SourceTask {
 
   bool has_sent = false;  ///< in this scheduled run
   bool has_more = true;   ///< input is known to be waiting, so the flow is not idle between polls
+  /// Its last poll found nothing and asked for no delay. So the next waits for input, and the flow is idle meanwhile.
+  bool awaits_input = false;
   std::atomic<bool> is_woken = false;
 
   /// A failed poll is undone whole, so a batch that does not fit the disk would never get in. After one, batches start

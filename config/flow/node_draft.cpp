@@ -21,6 +21,8 @@ NodeDraft::Form form_of(Processor* processor) {
   return profile.signal_claim ? NodeDraft::Form::parking : NodeDraft::Form::other;
 }
 
+bool needs_single_task(const session::ProcessorProfile& profile) { return profile.keeps_state && !profile.runs_in_parallel; }
+
 /// Reads all but the relationships, which read_connections() looks up.
 Retry read_retry(ConfigReader& reader, const Json* json, const std::string& what) {
   Retry retry;
@@ -118,7 +120,7 @@ NodeDraft read_processor(ConfigReader& reader, const FlattenedFlow::Component& p
   if (log_level)
     node.log_level = *log_level + 1 == log_level_names.size() ? log_level_off : static_cast<int>(*log_level);
   node.tasks = tasks;
-  if (tasks > 1 && processor && session::profile_of(*processor).keeps_state) {
+  if (tasks > 1 && processor && needs_single_task(session::profile_of(*processor))) {
     reader.warn(*json.find("tasks"),
                 fmt::format("{} runs as one task, because it {}", what,
                             draft.form == NodeDraft::Form::source ? "is a source" : "keeps state"));

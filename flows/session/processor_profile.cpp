@@ -55,7 +55,7 @@ ProcessorProfile describe(const BatchSink& sink) {
 ProcessorProfile describe(const Source& source) {
   return {.is_source = true,
           .runs_in_parallel = source.runs_in_parallel(),
-          .keeps_state = !source.runs_in_parallel(),
+          .keeps_state = !source.runs_in_parallel() || source.keeps_state(),
           .consumes = source.consumes(),
           .generates = source.generates()};
 }

@@ -60,7 +60,7 @@ void StagedTable::put(std::string_view key, StoredValue record) { change(key, st
 void StagedTable::erase(std::string_view key) { change(key, std::nullopt); }
 
 StagedChanges StagedTable::take_changes() {
-  forget_committed();
+  if (!rounds_.empty() && *rounds_.front().committed) forget_committed();
   if (open_.empty()) return {};
 
   StagedChanges staged{{}, std::make_shared<std::atomic<bool>>(false)};
@@ -75,8 +75,8 @@ StagedChanges StagedTable::take_changes() {
 }
 
 void StagedTable::forget_committed() {
+  overlaid_ = {};  // another task of a source may have committed a key in one of these ranges
   for (; !rounds_.empty() && *rounds_.front().committed; rounds_.pop_front()) {
-    overlaid_ = {};
     for (const Entry* entry : rounds_.front().entries) {
       SLUICE_ASSERT(entry->second.round >= rounds_.front().number);
       if (entry->second.round != rounds_.front().number) continue;

@@ -76,6 +76,7 @@ class ScriptedSource {
   std::optional<Duration> pause_repeat;
   bool survives_errors = false;
   bool runs_in_parallel = false;
+  bool keeps_state = true;
   std::set<std::string> failing;  ///< each fails once
 
  private:
@@ -100,6 +101,7 @@ class ScriptedSource {
     void stop() override { script_.note("stop", client_); }
     bool survives_errors() const override { return script_.survives_errors; }
     bool runs_in_parallel() const override { return script_.runs_in_parallel; }
+    bool keeps_state() const override { return script_.keeps_state; }
 
    private:
     ScriptedSource& script_;
