@@ -92,7 +92,7 @@ void ProcessorActor::note_tasks(std::size_t count, std::optional<TimePoint> sinc
 void ProcessorActor::update_activity() {
   const bool is_busy = tasks_at_work_ > (is_enabled() ? tasks_awaiting_input_ : 0);
   at_work_ = is_busy && !must_defer_results() ? host::ActivityCounter::Token(runtime_.actors.activity())
-                                                         : host::ActivityCounter::Token();
+                                              : host::ActivityCounter::Token();
 }
 
 void ProcessorActor::run_deferred() {

@@ -89,7 +89,8 @@ bool ProcessorActor::complete(transactions::Transaction& transaction, const host
     };
   }
   if (profile_.keeps_state) {
-    add_state_changes(transaction, profile_.shares_state ? runtime_.shared_state.take_changes() : own_state_.take_changes());
+    add_state_changes(transaction,
+                      profile_.shares_state ? runtime_.shared_state.take_changes() : own_state_.take_changes());
   }
   const session::Outcome& outcome = transaction.outcome;
   if (transaction.progress.empty() && std::ranges::all_of(outcome.sent, &Batch::empty) && outcome.failures.empty() &&

@@ -21,7 +21,9 @@ NodeDraft::Form form_of(Processor* processor) {
   return profile.signal_claim ? NodeDraft::Form::parking : NodeDraft::Form::other;
 }
 
-bool needs_single_task(const session::ProcessorProfile& profile) { return profile.keeps_state && !profile.runs_in_parallel; }
+bool needs_single_task(const session::ProcessorProfile& profile) {
+  return profile.keeps_state && !profile.runs_in_parallel;
+}
 
 /// Reads all but the relationships, which read_connections() looks up.
 Retry read_retry(ConfigReader& reader, const Json* json, const std::string& what) {
