@@ -24,6 +24,7 @@ class UnreliableLink:
         self._carries = threading.Event()
         self._carries.set()
         self._traps = []
+        self._answer_traps = []
         threading.Thread(target=self._accept, daemon=True).start()
 
     def __enter__(self):
@@ -51,6 +52,13 @@ class UnreliableLink:
         cuts that connection before any answer. Returns an event that is set then."""
         done = threading.Event()
         self._traps[:] = [(marker, reaches_server, first, done)]
+        return done
+
+    def cut_within_answer(self, marker):
+        """Once, when the server sends the bytes `marker`: passes on only what comes before, and cuts that connection.
+        Returns an event that is set then."""
+        done = threading.Event()
+        self._answer_traps[:] = [(marker, done)]
         return done
 
     def _accept(self):
@@ -98,6 +106,11 @@ class UnreliableLink:
         with suppress(OSError):
             while data := server.recv(1 << 18):
                 self._carries.wait()
+                if traps := [it for it in self._answer_traps if it[0] in data]:
+                    self._answer_traps.clear()
+                    client.sendall(data.partition(traps[0][0])[0])
+                    traps[0][1].set()
+                    break
                 if not is_muted.is_set():
                     client.sendall(data)
         _end(client, server)

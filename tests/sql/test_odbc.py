@@ -7,6 +7,7 @@ from unittest import mock
 from database_servers import DATABASE
 from driver_flows import POOL, PUT_SQL, QUERY, OdbcTest, arguments, lines, put, query
 from running import eventually
+from unreliable_link import UnreliableLink
 
 #: An ODBC driver that appends each connection string to the file `logins`, and connects to nothing.
 RECORDER = r"""
@@ -122,6 +123,20 @@ class Statements(OdbcTest):
         self.table("t", "id INTEGER")
         self.assert_rows("WITH added AS (INSERT INTO t VALUES (7) RETURNING id) SELECT * FROM added", [{"id": 7}])
         self.assertEqual(self.database.sql("SELECT * FROM t"), [["7"]])
+
+    def test_results_around_the_size_of_a_page(self):
+        self.run_cases(QUERY, [(f"(SELECT generate_series(1, {count}) AS n);", "success",
+                                {"content_json": [{"n": it + 1} for it in range(count)]})
+                               for count in (0, 1, 249, 250, 251, 500)])
+
+    def test_a_connection_that_ends_within_a_later_page_of_rows_is_an_outage(self):
+        self.drop("a", "SELECT 'row ' || n || '.' AS t FROM generate_series(1, 1000) n")
+        with UnreliableLink(self.database.port) as link:
+            was_cut = link.cut_within_answer(b"row 600.")
+            self.start(self.fed_by_files(QUERY, self.database.url(link.port)))
+            eventually(lambda: self.processor("p")["sent"].get("success", {}).get("count"))
+            self.assertTrue(was_cut.is_set())
+            self.assertEqual(self.get("getStatistics")["dead_letters"], 0)
 
     def test_values_around_the_size_of_a_piece(self):
         sizes = [4095, 8190, 8191, 8192, 8193, 16382, 16383]

@@ -116,8 +116,9 @@ class Mapping {
     switch (family) {
       case DriverFamily::postgresql:
         // NumericAs makes a numeric without a precision a long text, and not one of 28 digits.
-        return {{"UseDeclareFetch", "1"}, {"Fetch", "250"}, {"BoolsAsChar", "0"},    {"LFConversion", "0"},
-                {"NumericAs", "-1"},      {"CommLog", "0"}, {"KeepaliveTime", "30"}, {"KeepaliveInterval", "10"}};
+        // For UseDeclareFetch, see psqlodbc_cursor.hpp.
+        return {{"UseDeclareFetch", "0"}, {"BoolsAsChar", "0"},    {"LFConversion", "0"},      {"NumericAs", "-1"},
+                {"CommLog", "0"},         {"KeepaliveTime", "30"}, {"KeepaliveInterval", "10"}};
       case DriverFamily::mariadb:
         return {{"NO_CACHE", "1"}, {"FORWARDONLY", "1"}, {"CHARSET", "utf8mb4"}};
       case DriverFamily::mysql:

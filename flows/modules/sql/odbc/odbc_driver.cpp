@@ -8,6 +8,7 @@
 #include <sluice/flows/modules/sql/odbc/catalog.hpp>
 #include <sluice/flows/modules/sql/odbc/data_source.hpp>
 #include <sluice/flows/modules/sql/odbc/parameters.hpp>
+#include <sluice/flows/modules/sql/odbc/psqlodbc_cursor.hpp>
 #include <sluice/flows/modules/sql/odbc/psqlodbc_statement.hpp>
 #include <sluice/flows/sdk/text.hpp>
 
@@ -137,19 +138,8 @@ class OdbcConnection final : public Connection {
 
   std::unique_ptr<Result> execute(std::string_view sql, std::span<const Parameter> parameters) override {
     check_statement(sql, parameters.size());
-    std::vector<Column> columns;
-    std::vector<records::Value> values;
-    for (const Parameter& parameter : parameters) {
-      columns.push_back({.type = parameter.type});
-      values.push_back(parameter.value);
-    }
-    ParameterRows row(product(), std::move(columns), true);
-    row.add(values);
-    WideText wide = to_wide(product() == Product::postgresql ? adapt_for_psqlodbc(sql, row.types()) : std::string(sql));
-    return start_result(worker_, limits(), [text = std::move(wide), row = std::move(row)](Link& link) mutable {
-      row.bind(link, 0);
-      return SQLExecDirectW(link.statement(), wide_data(text), SQL_NTS);
-    });
+    if (product() != Product::postgresql || !allows_cursor(sql)) return execute_directly(sql, parameters);
+    return select_by_cursor(*this, std::bind_front(&OdbcConnection::execute_directly, this), sql, parameters);
   }
 
   std::optional<std::string> run_for_key(std::string_view sql, std::span<const Parameter> parameters) override {
@@ -207,6 +197,22 @@ class OdbcConnection final : public Connection {
   }
 
  private:
+  std::unique_ptr<Result> execute_directly(std::string_view sql, std::span<const Parameter> parameters) {
+    std::vector<Column> columns;
+    std::vector<records::Value> values;
+    for (const Parameter& parameter : parameters) {
+      columns.push_back({.type = parameter.type});
+      values.push_back(parameter.value);
+    }
+    ParameterRows row(product(), std::move(columns), true);
+    row.add(values);
+    WideText wide = to_wide(product() == Product::postgresql ? adapt_for_psqlodbc(sql, row.types()) : std::string(sql));
+    return start_result(worker_, limits(), [text = std::move(wide), row = std::move(row)](Link& link) mutable {
+      row.bind(link, 0);
+      return SQLExecDirectW(link.statement(), wide_data(text), SQL_NTS);
+    });
+  }
+
   /// A driver would cut the text at a null character, and ignore values that have no placeholder.
   void check_statement(std::string_view sql, std::size_t value_count) const {
     if (sql.find('\0') != std::string_view::npos) throw Refusal("the statement has the character U+0000", "42000");

@@ -1,6 +1,3 @@
-#include <algorithm>
-#include <cctype>
-
 #include <sluice/flows/modules/sql/client/sql_scanner.hpp>
 #include <sluice/flows/modules/sql/odbc/psqlodbc_statement.hpp>
 #include <sluice/flows/modules/sql/postgresql/server_errors.hpp>
@@ -15,13 +12,6 @@ std::string_view placeholder_for(SQLSMALLINT type) {
   if (type == SQL_INTEGER) return "CAST(? AS integer)";
   if (type == SQL_BIGINT) return "CAST(? AS bigint)";
   return type == SQL_NUMERIC ? "CAST(? AS numeric)" : "?";
-}
-
-bool names_a_write(std::string_view code) {
-  std::string words = ' ' + ascii_lower_case(code) + ' ';
-  std::ranges::replace_if(words, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; }, ' ');
-  return std::ranges::any_of(std::initializer_list<std::string_view>{" insert ", " update ", " delete ", " merge "},
-                             [&](std::string_view word) { return words.find(word) != std::string::npos; });
 }
 
 bool copies_with_client(std::string_view sql) {
@@ -45,19 +35,11 @@ void check_for_psqlodbc(std::string_view sql) {
 std::string adapt_for_psqlodbc(std::string_view sql, const std::vector<SQLSMALLINT>& types) {
   std::string text;
   std::size_t index = 0;
-  bool writes = false;
   for (const SqlSpan& span : scan_sql(sql, Product::postgresql)) {
-    // A comment before the first word would have the whole result read into memory.
-    if (span.kind != SqlSpan::Kind::comment || !trim(text).empty()) {
-      text +=
-          span.kind == SqlSpan::Kind::placeholder && index < types.size() ? placeholder_for(types[index++]) : span.text;
-      writes = writes || (span.kind == SqlSpan::Kind::code && names_a_write(span.text));
-    }
+    text +=
+        span.kind == SqlSpan::Kind::placeholder && index < types.size() ? placeholder_for(types[index++]) : span.text;
   }
-  if (trim(text).empty()) return std::string(sql);
-  // The server allows no cursor for a WITH that writes.
-  const bool needs_no_cursor = writes && equals_ignoring_case(trim(text).substr(0, 4), "WITH");
-  return needs_no_cursor ? "/**/" + text : text;
+  return text;
 }
 
 }  // namespace sluice::sql_module::odbc

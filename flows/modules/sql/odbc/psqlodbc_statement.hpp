@@ -1,7 +1,6 @@
 #pragma once
 
-// Rewrites a statement for PostgreSQL's ODBC driver, which goes by the first word to decide whether to read rows
-// through a cursor, and does not tell the server the types of parameters.
+// Rewrites a statement for PostgreSQL's ODBC driver, which does not tell the server the types of parameters.
 
 #include <string>
 #include <string_view>
