@@ -25,6 +25,15 @@ groups:
         expr: sluice_oldest_waiter_age_seconds > 300
         annotations:
           summary: "A flowfile has waited in {{ $labels.processor }} for over 5 minutes. See `sluice status`."
+      - alert: SluiceFallingBehind
+        expr: sum by (instance, processor) (deriv(sluice_consumer_lag_messages[15m])) > 0
+        for: 30m
+        annotations:
+          summary: "{{ $labels.processor }} has been falling behind its broker for half an hour."
+      - alert: SluiceDroppingDatagrams
+        expr: increase(sluice_processor_dropped_messages_total[5m]) > 0
+        annotations:
+          summary: "{{ $labels.processor }} has had no room for some datagrams."
       - alert: SluiceDiskFilling
         expr: predict_linear(sluice_repository_free_bytes[1h], 6 * 3600) < 0
         for: 15m

@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
 import fs from "node:fs";
 import { after, before, test } from "node:test";
 
@@ -54,6 +56,30 @@ test("a stuck waiter shows how far it is and why, and moves once that is mended"
   await click("Waiting", "link");
   await shows("Nothing is waiting.");
   await eventually(() => fs.existsSync(at("out", "orders.txt")));
+});
+
+test("a consumer that is held back shows its lag, in all and by partition", async (t) => {
+  const script = `${process.env.EXAMPLES}/../tools/scripts/kafka_server.py`;
+  const broker = spawn("/usr/bin/python3", ["-B", script, "--topic", "orders:2"], { stdio: ["ignore", "pipe", "inherit"] });
+  t.after(() => broker.kill() && once(broker, "exit"));
+  const address = String(await once(broker.stdout, "data", { signal: AbortSignal.timeout(300_000) })).trim();
+  for (const partition of ["0", "1"])
+    execFileSync("kcat", ["-P", "-b", address, "-t", "orders", "-p", partition], { input: lines(2050) });
+
+  const properties = { "Kafka Connection Service": "kafka", "Group ID": "g", Topics: "orders", "Auto Offset Reset": "earliest" };
+  const { page, part, shows, picture } = await visit(t, browser, {
+    services: { kafka: { type: "Kafka3ConnectionService", properties: { "Bootstrap Servers": address } } },
+    processors: {
+      consume: { type: "ConsumeKafka", properties },
+      hold: { type: "UpdateAttribute", disabled: true, terminate: ["success"] },
+    },
+    connections: [{ from: "consume", on: "success", to: "hold", max_count: 100 }],
+  });
+  await shows("4K lag", part("processor consume"));
+  await part("processor consume").click();
+  await shows("4,000 messages");
+  await shows("orders-1", page.getByRole("table").first());
+  await picture("lag");
 });
 
 test("a record is traced to its source file", async (t) => {

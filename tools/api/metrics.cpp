@@ -29,6 +29,18 @@ void add_processor(PrometheusText& out, const ProcessorStatistics& it, TimePoint
   out.add("sluice_processor_dead_letters_total", "Dead letters that the processor has made.", labels, it.dead_letters);
   out.add("sluice_processor_parked_flowfiles", "Flowfiles that are parked in the processor, or in its bins.", labels,
           it.parked);
+  for (const ConsumerLag& lag : it.lags) {
+    out.add("sluice_consumer_lag_messages", "Messages that the broker still holds for the processor.",
+            {{"processor", it.name},
+             {"type", it.type},
+             {"topic", lag.topic},
+             {"partition", lag.partition ? std::to_string(*lag.partition) : ""}},
+            lag.messages);
+  }
+  if (it.dropped_messages) {
+    out.add("sluice_processor_dropped_messages_total", "Datagrams that the listener had no room for.", labels,
+            *it.dropped_messages);
+  }
   for (const auto& [relationship, load] : it.sent) {
     const Labels way{{"processor", it.name}, {"type", it.type}, {"relationship", relationship}};
     out.add("sluice_processor_out_flowfiles_total", "Flowfiles that the processor has sent.", way, load.count);

@@ -15,6 +15,11 @@ std::vector<cluster::Peers::Status> nodes_of(const ApiContext& context) {
   return context.peers != nullptr ? context.peers->nodes() : std::vector<cluster::Peers::Status>();
 }
 
+Json lag_json(const ConsumerLag& lag) {
+  return Json::object({{"name", lag.partition ? fmt::format("{}-{}", lag.topic, *lag.partition) : lag.topic},
+                       {"messages", lag.messages}});
+}
+
 Json processor_json(const ProcessorStatistics& processor, const Caller& caller) {
   Traffic total{processor.taken, {}, processor.dead_letters, processor.busy};
   Json sent = Json::object();
@@ -33,6 +38,8 @@ Json processor_json(const ProcessorStatistics& processor, const Caller& caller) 
                        {"at_work_since", time_json(processor.at_work_since)},
                        {"parked", processor.parked},
                        {"retries", processor.retries},
+                       {"lags", Json::array_of(processor.lags, lag_json)},
+                       {"dropped_messages", processor.dropped_messages ? Json(*processor.dropped_messages) : Json()},
                        {"sent", sent},
                        {"total", traffic_json(total)},
                        {"recent", traffic_json(processor.recent)}});

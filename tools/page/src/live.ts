@@ -27,6 +27,9 @@ export type Live = {
 
 const recentMillis = 5 * 60 * 1000;
 const listeners = new Set<() => void>();
+export const totalLag = (processor: ProcessorStatistics): number =>
+  processor.lags.reduce((total, it) => total + it.messages, 0);
+
 let live: Live = { counted: "", processors: new Map(), queues: new Map(), bulletins: [], troubles: [] };
 
 function following(statistics: Statistics, cluster: Cluster | undefined, bulletins: Bulletin[]): Live {

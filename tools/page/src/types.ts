@@ -15,6 +15,8 @@ export type ProcessorStatistics = {
   tasks_at_work: number;
   at_work_since: string | null;
   parked: number;
+  lags: { name: string; messages: number }[];
+  dropped_messages: number | null;
   total: Traffic;
   recent: Traffic;
 };

@@ -5,7 +5,7 @@ import { textOf } from "../flow/document";
 import type { Size } from "../flow/layout";
 import { pointOf, type Box } from "../flow/level";
 import { short } from "../format";
-import { useLive, type Live } from "../live";
+import { totalLag, useLive, type Live } from "../live";
 
 export type BoxNode = Node<{ box: Box; hasErrors: boolean }, "box">;
 
@@ -44,6 +44,8 @@ function summaryOf(box: Box, live: Live) {
     rate: short(rate),
     recent: short(most((it) => it.recent.out.count)),
     parked: sum((it) => it.parked),
+    lag: sum(totalLag),
+    dropped: sum((it) => it.dropped_messages ?? 0),
     dead: sum((it) => it.total.dead_letters),
     bulletin: all.find((it) => it.bulletin)?.bulletin,
   };
@@ -88,11 +90,17 @@ export const BoxView = memo(function BoxView({
                 <b>{short(now.parked)}</b> waiting
               </span>
             )}
+            {now.lag > 0 && (
+              <span className="parked">
+                <b>{short(now.lag)}</b> lag
+              </span>
+            )}
           </div>
         </>
       )}
       <div className="badges">
         {now.dead > 0 && <span className="badge error">{short(now.dead)} dead</span>}
+        {now.dropped > 0 && <span className="badge error">{short(now.dropped)} dropped</span>}
         {now.bulletin && (
           <span className={`badge ${now.bulletin.level}`} title={now.bulletin.message ?? undefined}>
             {now.bulletin.level}

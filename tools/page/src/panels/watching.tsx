@@ -5,7 +5,7 @@ import { fillOf, queueOf } from "../canvas/arrows";
 import type { Arrow } from "../flow/level";
 import { counted, grouped, relative, short, size, span } from "../format";
 import { linkTo, useHasRole } from "../hooks";
-import { refreshLive, useLive } from "../live";
+import { refreshLive, totalLag, useLive } from "../live";
 import { Charts } from "../parts/charts";
 import { Action, Facts, Table } from "../parts/controls";
 import { ByNode, ThisNodeOnly, useThisNode } from "../parts/nodes";
@@ -97,11 +97,20 @@ export function ProcessorMonitor({ name }: { name: string }): ReactElement | nul
           "Active tasks":
             now.at_work_since && `${counted(now.tasks_at_work, "task")}, started ${relative(now.at_work_since)}`,
           Waiting: now.parked > 0 ? <a href={linkTo("waiting")}>{grouped(now.parked)}</a> : undefined,
+          "Consumer lag": now.lags.length > 0 ? counted(totalLag(now), "message") : undefined,
+          Dropped: now.dropped_messages === null ? undefined : counted(now.dropped_messages, "message"),
           "Dead letters":
             dead > 0 ? <a href={linkTo("dead-letters", to)}>{grouped(dead)} since the start</a> : undefined,
           Provenance: isOperator ? <a href={linkTo("provenance", to)}>Its events</a> : undefined,
         }}
       />
+      {now.lags.length > 1 && (
+        <Table
+          rows={[...now.lags].sort((a, b) => b.messages - a.messages).slice(0, 12)}
+          empty=""
+          columns={{ "Furthest behind": (it) => it.name, Lag: (it) => grouped(it.messages) }}
+        />
+      )}
       <ByNode
         find={find}
         columns={{
