@@ -26,7 +26,7 @@ class Process:
         self._timeout_seconds = timeout_seconds
         self._report = report
         self._report_seconds: float | None = None
-        self._peak_bytes = 0
+        self.peak_bytes = 0
         self._reaped = False
         self._open = ExitStack()
         self._poll = select.poll()
@@ -78,7 +78,7 @@ class Process:
             TIME: exit_seconds,
             EXIT: exit_seconds,
             CPU: usage.ru_utime + usage.ru_stime,
-            MEMORY: self._peak_bytes,
+            MEMORY: self.peak_bytes,
             WRITTEN: usage.ru_oublock * 512,
         }
         if self._report:
@@ -115,7 +115,7 @@ class Process:
             self._poll.unregister(self._arrival.descriptor)
         if elapsed > self._timeout_seconds:
             raise self._failure(f"was not done after {self._timeout_seconds:g} s (--timeout allows more)")
-        self._peak_bytes = max(self._peak_bytes, kernel.size_in(os.pread(self._status, 4096, 0), b"RssAnon"))
+        self.peak_bytes = max(self.peak_bytes, kernel.size_in(os.pread(self._status, 4096, 0), b"RssAnon"))
         return self._exit not in ready
 
     def _failure(self, what: str) -> BenchError:

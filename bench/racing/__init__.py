@@ -3,5 +3,5 @@
 import sys
 from pathlib import Path
 
-# For database_servers, which the tests and the examples use too.
+# For the private servers, which the tests and the examples use too.
 sys.path.append(str(Path(__file__).resolve().parents[2] / "tools" / "scripts"))

@@ -2,6 +2,7 @@
 
 from harness.figures import Metric
 
+MESSAGE_TIME = Metric("seconds_per_message", "rate", "s")
 POST_TIME = Metric("seconds_per_post", "rate", "s")
 LATENCY_MEDIAN = Metric("latency_median_seconds", "ten processors, median", "s")
 LATENCY_99 = Metric("latency_p99_seconds", "ten processors, 99th percentile", "s")
@@ -29,6 +30,8 @@ def show(metric: Metric, value: float) -> str:
     """In a unit that suits the value, since the sides lie orders of magnitude apart."""
     if metric == POST_TIME:
         return f"{1 / value:,.0f} posts/s"
+    if metric == MESSAGE_TIME:
+        return f"{1 / value:,.0f} messages/s"
     if not metric.unit:
         return f"{value:,.0f}"
     if metric.unit == "MB":

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import kafka_server
 from harness.figures import BenchError
 from harness.sample import Sample
 
@@ -38,8 +39,11 @@ class Heat:
 def plan(options: argparse.Namespace) -> list[Heat]:
     """A heat comes once for each of its runs. NiFi's lie amid Sluice's rounds, so that a drift falls on both."""
     scenarios = [scenario for scenario in SCENARIOS if scenario.name in options.scenarios]
-    if any(scenario.name == "ingest" for scenario in scenarios) and not shutil.which("wrk"):
-        raise BenchError("the scenario `ingest` needs wrk: install it, or name the other scenarios")
+    for scenario in scenarios:
+        if scenario.needs and not shutil.which(scenario.needs):
+            raise BenchError(f"the scenario `{scenario.name}` needs {scenario.needs}: install it, or name the others")
+    if PROCESSORS in options.scenarios or any(scenario.needs == "kcat" for scenario in scenarios):
+        _fetch_kafka()
     ours = _our_heats(scenarios, options)
     theirs = _nifi_heats([scenario for scenario in scenarios if scenario.has_nifi], options)
     rounds: int = options.runs
@@ -47,6 +51,14 @@ def plan(options: argparse.Namespace) -> list[Heat]:
     once = {scenario.name for scenario in scenarios if scenario.runs_once}
     again = [heat for heat in ours if heat.scenario not in once]
     return ours + again * ((rounds - 1) // 2) + theirs * nifi_rounds + again * (rounds // 2) + _processor_heats(options)
+
+
+def _fetch_kafka() -> None:
+    """Now, since the race may go on without a network."""
+    try:
+        kafka_server.installation()
+    except RuntimeError as error:
+        raise BenchError(f"Kafka could not be fetched: {error}") from error
 
 
 def _our_heats(scenarios: list[Scenario], options: argparse.Namespace) -> list[Heat]:

@@ -14,10 +14,13 @@ from .engines import Engine, Sluice
 from .file_scenario import SmallFiles, move_with_flow, move_with_loop
 from .idle_scenario import start_and_idle
 from .ingest_scenario import ingest_with_flow, ingest_with_loop
+from .kafka_scenarios import consume_with_flow, consume_with_kcat, publish_with_flow, publish_with_kcat
 from .latency_scenario import latency
 from .line_scenarios import count_lines, job, plain, split_and_merge
+from .messages import Messages, SyslogMessages
 from .record_scenarios import convert_csv, route_json
 from .sql_scenarios import OrderLines, OrderTable, export_json, load_csv, load_lines, load_with_psql
+from .syslog_scenario import RSYSLOG, receive_with_flow, receive_with_rsyslog
 from .waiter_scenario import park_and_release
 from .workload_scenarios import work_with_flow
 from .workloads import AccessLog, OrderEvents
@@ -35,12 +38,14 @@ class Scenario:
     has_duckdb: bool = False  # DuckDB does the same work, as one more baseline
     has_nifi: bool = True
     runs_once: bool = False  # its one run is longer than all runs of the scenario that it is compared with
+    needs: str | None = None  # a program that may not be installed
 
 
 _MAIN = Sample(1_000_000, 1000)
 LOGS = AccessLog(1_000_000, 149)
 _EVENTS = OrderEvents(1_000_000, 163)
 _ORDERS = OrderTable(2_000_000, 85)
+_MESSAGES = Messages(1_000_000, 1023)
 _EXPORT = partial(export_json, "sql-export.json")
 _UNRECORDED = {"unrecorded": partial(work_with_flow, Sluice({"provenance": {"enabled": False}}))}
 
@@ -67,8 +72,16 @@ SCENARIOS = (
     Scenario("sql-parts", "the same, in many files", _ORDERS, partial(export_json, "sql-parts.json")),
     Scenario("sql-export-10x", "sql-export on 10 times the rows", replace(_ORDERS, repeats=10), _EXPORT,
              has_nifi=False, runs_once=True),
+    # The jars that bench/nifi fetches have no Kafka.
+    Scenario("kafka-consume", "a flowfile for each message from Kafka", _MESSAGES, consume_with_flow,
+             {"kcat": consume_with_kcat}, has_nifi=False, needs="kcat"),
+    Scenario("kafka-publish", "a message to Kafka for each flowfile", _MESSAGES, publish_with_flow,
+             {"kcat": publish_with_kcat}, has_nifi=False, needs="kcat"),
+    Scenario("syslog", "syslog over TCP to parsed attributes", SyslogMessages(1_000_000, 1023), receive_with_flow,
+             {"rsyslog": partial(receive_with_rsyslog, True), "rsyslog-memory": partial(receive_with_rsyslog, False)},
+             needs=RSYSLOG),
     Scenario("files", "small files in and out", SmallFiles(20_000, 1023), move_with_flow, {"loop": move_with_loop}),
-    Scenario("ingest", "HTTP ingest", Sample(2, 1024), ingest_with_flow, {"loop": ingest_with_loop}),
+    Scenario("ingest", "HTTP ingest", Sample(2, 1024), ingest_with_flow, {"loop": ingest_with_loop}, needs="wrk"),
     Scenario("latency", "one flowfile through ten processors", Sample(500, 100), latency),
     Scenario("start", "start time and idle memory", Sample(10, 1000), start_and_idle),
 )
@@ -82,4 +95,5 @@ SUMMARIES = {scenario.name: scenario.summary for scenario in SCENARIOS} | {PROCE
 HEADLINE = ("logs", "logs-10x", "events", "events-10x", "waiters", "job", "files", "ingest", "latency", PROCESSORS)
 
 # Names that stand for several scenarios.
-GROUPS = {"headline": HEADLINE, "sql": tuple(name for name in SUMMARIES if name.startswith("sql-"))}
+GROUPS = {"headline": HEADLINE, "sql": tuple(name for name in SUMMARIES if name.startswith("sql-")),
+          "streams": ("kafka-consume", "kafka-publish", "syslog")}

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 
 from harness.figures import CPU, MEMORY, TIME, Metric
 
-from .metrics import (IDLE_ANONYMOUS, IDLE_RESIDENT, LATENCY_99, LATENCY_MEDIAN, PARKING, POST_TIME, RELEASING,
-                      RESPONSE_99, RESPONSE_MEDIAN, rounded, show)
+from .metrics import (IDLE_ANONYMOUS, IDLE_RESIDENT, LATENCY_99, LATENCY_MEDIAN, MESSAGE_TIME, PARKING, POST_TIME,
+                      RELEASING, RESPONSE_99, RESPONSE_MEDIAN, rounded, show)
 from .processor_table import PROCESSOR_HEADINGS, processor_rows
 from .results import Results
 from .targets import judge
 
 ENGINES = {"sluice": "Sluice", "shipped": "NiFi as shipped", "tuned": "NiFi tuned", "synced": "NiFi tuned, synced"}
 _BASELINES = {"wc": "`wc -l`", "one-thread": "one thread", "two-threads": "two threads", "loop": "bare loop",
-              "duckdb": "DuckDB", "unrecorded": "provenance off", "copy": "`\\copy`"}
+              "duckdb": "DuckDB", "unrecorded": "provenance off", "copy": "`\\copy`", "kcat": "`kcat`",
+              "rsyslog": "rsyslog, synced", "rsyslog-memory": "rsyslog, in memory"}
 _VERDICTS = {True: "met", False: "**missed**", None: ""}
 
 
@@ -52,6 +53,12 @@ ROWS = (
     Row("PostgreSQL to JSON, in 20 files", "sql-parts", TIME),
     Row("PostgreSQL to JSON, 10 times the rows", "sql-export-10x", TIME),
     Row("PostgreSQL to JSON, 10 times the rows, memory", "sql-export-10x", MEMORY),
+    Row("Consuming from Kafka", "kafka-consume", TIME),
+    Row("Consuming from Kafka, peak anonymous memory", "kafka-consume", MEMORY),
+    Row("Publishing to Kafka", "kafka-publish", TIME),
+    Row("Publishing to Kafka, peak anonymous memory", "kafka-publish", MEMORY),
+    Row("Syslog over TCP", "syslog", MESSAGE_TIME),
+    Row("Syslog over TCP, peak anonymous memory", "syslog", MEMORY, is_charted=False),
     Row("Small files in and out", "files", TIME),
     Row("HTTP ingest", "ingest", POST_TIME),
     Row("Ten processors, median", "latency", LATENCY_MEDIAN, is_charted=False),

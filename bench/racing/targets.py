@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 from harness.figures import MEMORY, TIME, Metric
 
-from .metrics import IDLE_RESIDENT, LATENCY_99, LATENCY_MEDIAN, POST_TIME, rounded, show
+from .metrics import IDLE_RESIDENT, LATENCY_99, LATENCY_MEDIAN, MESSAGE_TIME, POST_TIME, rounded, show
 from .processor_table import slow_attribute_processors
 from .results import Results, quotient
 from .scenarios import PROCESSORS
 
 _LEAD = 5
 _MEMORY_BYTES = 100e6
+_STREAM_MEMORY_BYTES = 150e6
 _UNMEASURED = "not measured: DuckDB has not run"
 
 
@@ -72,6 +73,13 @@ def judge(results: Results) -> list[Verdict]:
         lead("PostgreSQL to JSON, in 20 files", "sql-parts", limit=3),
         under("PostgreSQL to JSON: memory", "sql-export", MEMORY, _MEMORY_BYTES),
         under("PostgreSQL to JSON: memory for 10 times the rows", "sql-export-10x", MEMORY, _MEMORY_BYTES),
+        _at_most("consuming from Kafka over `kcat`", results.ratio("kafka-consume", "sluice", "kcat", TIME), 1.5),
+        _at_most("publishing to Kafka over `kcat`", results.ratio("kafka-publish", "sluice", "kcat", TIME), 1.3),
+        _at_least("syslog: synced rsyslog over Sluice", results.ratio("syslog", "rsyslog", "sluice", MESSAGE_TIME), 2),
+        lead("syslog", "syslog", MESSAGE_TIME, 10),
+        under("consuming from Kafka: memory", "kafka-consume", MEMORY, _STREAM_MEMORY_BYTES),
+        under("publishing to Kafka: memory", "kafka-publish", MEMORY, _STREAM_MEMORY_BYTES),
+        under("syslog: memory", "syslog", MEMORY, _STREAM_MEMORY_BYTES),
         lead("small files", "files", limit=2),
         lead("HTTP ingest", "ingest", POST_TIME, 2),
         lead("median latency", "latency", LATENCY_MEDIAN, 3),

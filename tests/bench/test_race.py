@@ -53,7 +53,7 @@ class RaceCase(unittest.TestCase):
 
 class RaceTest(RaceCase):
     def test_sluice_and_the_baselines_fill_every_row(self):
-        scenarios = {one.name: one for one in SCENARIOS if one.name != "ingest" or shutil.which("wrk")}
+        scenarios = {one.name: one for one in SCENARIOS if not one.needs or shutil.which(one.needs)}
         table = self.race(*scenarios, "--sides", "sluice,baselines").stdout
         results = Results.read(self.results)
         for row in (row for row in ROWS if row.scenario in scenarios):
