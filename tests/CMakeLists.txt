@@ -133,7 +133,8 @@ foreach(connector IN ITEMS amqp confluent kafka mqtt sockets sql)
   endforeach()
 endforeach()
 add_test(NAME sql.example COMMAND ${PROJECT_SOURCE_DIR}/examples/postgresql/run --rows 200001 --sluice $<TARGET_FILE:sluice>)
-set_tests_properties(sql.example PROPERTIES TIMEOUT 400)
+add_test(NAME kafka.example COMMAND ${PROJECT_SOURCE_DIR}/examples/kafka/run --rows 200001 --sluice $<TARGET_FILE:sluice>)
+set_tests_properties(sql.example kafka.example PROPERTIES TIMEOUT 400)
 
 # Each starts ZooKeeper and several nodes.
 foreach(subject IN ITEMS kills membership outages primary sharing strangers upgrade uploads zookeeper)
