@@ -103,7 +103,11 @@ std::optional<SourceTask::Call> SourceActor::next_call(SourceTask& task) {
   if (task.calling_since || task.phase == Phase::awaiting_commit) return std::nullopt;
   const bool must_finish = must_finish_claims(task);
   const bool may_take = must_finish || may_begin();
-  if (task.must_be_replaced || !is_switched_on(task) || !(may_take || profile_.is_listener)) {
+  // A listener that has begun to drain no longer listens, so it is stopped even if it has been switched on again.
+  if (task.must_be_replaced || task.is_draining || !is_switched_on(task) || !(may_take || profile_.is_listener)) {
+    if (!task.must_be_replaced && task.driver && task.driver->needs_draining()) {
+      return is_all_accepted() ? std::optional(Call::drain) : std::nullopt;
+    }
     const bool must_stop = task.must_be_replaced || task.is_started();
     return must_stop && task.unsynced_polls == 0 ? std::optional(Call::stop) : std::nullopt;
   }
@@ -174,7 +178,9 @@ void SourceActor::begin(SourceTask& task, Call call) {
     task.awaits_input = false;
   }
   std::optional<session::StepContext> step;
-  if (call == Call::start || call == Call::poll) step.emplace(prepare_step(task));
+  if (call == Call::start || call == Call::poll || call == Call::drain) step.emplace(prepare_step(task));
+  task.is_draining = call == Call::drain;
+  if (task.is_draining) step->stop = {};
   task.calling_since = runtime_.environment.now();
   note_calls();
   task.worker.address().send_uncounted([this, &task, call, step = std::move(step)] {

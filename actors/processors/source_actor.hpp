@@ -75,6 +75,7 @@ class SourceActor final : public ProcessorActor {
 
   void finish_poll(SourceTask& task, SourceTask::Result& result);
   void finish_stop(SourceTask& task, const SourceTask::Result& result);
+  void warn_of_unclean_stop(const std::string& reason);
   void handle_failure(SourceTask& task, const SourceTask::Result& result);
   void publish_step(SourceTask& task, transactions::Transaction transaction);
   void report_shortage(const std::string& reason);

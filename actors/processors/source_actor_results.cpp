@@ -36,6 +36,9 @@ void SourceActor::on(SourceTask::Result result) {
 
   if (result.call == Call::stop) {
     finish_stop(task, result);
+  } else if (result.has_thrown && result.call == Call::drain) {
+    task.content = runtime_.store.content_writer();
+    warn_of_unclean_stop("input that it had received may be lost: " + result.outage);
   } else if (result.has_thrown) {
     handle_failure(task, result);
   } else if (result.call == Call::pause) {
@@ -104,9 +107,12 @@ void SourceActor::on(Synced synced) {
 void SourceActor::finish_stop(SourceTask& task, const SourceTask::Result& result) {
   task.must_be_replaced = false;
   if (!task.driver && task.phase == Phase::listening) task.phase = Phase::waiting;
-  if (result.outage.empty()) return;
+  if (!result.outage.empty()) warn_of_unclean_stop(result.outage);
+}
+
+void SourceActor::warn_of_unclean_stop(const std::string& reason) {
   const Redactor redactor = runtime_.flow.redactor ? *runtime_.flow.redactor : Redactor();
-  logger_->warn("{}: did not stop cleanly: {}", node_.name, printable(redactor.message(result.outage)));
+  logger_->warn("{}: did not stop cleanly: {}", node_.name, printable(redactor.message(reason)));
 }
 
 void SourceActor::handle_failure(SourceTask& task, const SourceTask::Result& result) {

@@ -5,13 +5,15 @@
 namespace sluice::processors {
 namespace {
 
-/// For start() and poll(). If anything throws, all that the call did through its step is undone.
+/// For start(), poll() and drain(). If anything throws, all that the call did through its step is undone.
 void run_with_step(SourceTask& task, const session::StepContext& context, SourceTask::Result& result) {
   const TimePoint start = context.environment.now();
   session::ProcessSession step(context);
   try {
     if (result.call == SourceTask::Call::start) {
       task.driver->start(step);
+    } else if (result.call == SourceTask::Call::drain) {
+      task.driver->drain(step);
     } else {
       result.next = task.driver->poll(step);
     }
@@ -35,6 +37,7 @@ SourceTask::Result SourceTask::run(Call call, const std::optional<session::StepC
     switch (call) {
       case Call::start:
       case Call::poll:
+      case Call::drain:
         run_with_step(*this, *context, result);
         break;
       case Call::pause:

@@ -18,7 +18,7 @@ namespace sluice::processors {
 /// It has at most one call under way. Meanwhile `driver`, `content` and `state` belong to the worker. All else is its
 /// actor's.
 struct SourceTask {
-  enum class Call { start, poll, pause, resume, stop };
+  enum class Call { start, poll, pause, resume, drain, stop };
 
   /// What it waits for before its next poll.
   enum class Phase {
@@ -32,7 +32,7 @@ struct SourceTask {
   struct Result {
     std::size_t task;
     Call call;
-    transactions::Transaction transaction;  ///< of start() or poll()
+    transactions::Transaction transaction;  ///< of start(), poll() or drain()
     Source::Next next{};                    ///< from poll()
     std::optional<Duration> repeat_after;   ///< from pause()
     bool has_thrown = false;
@@ -42,7 +42,7 @@ struct SourceTask {
 
   SourceTask(runtime::Runtime& runtime, std::size_t task_index);
 
-  /// Makes the call, on the worker's thread. start() and poll() need a context.
+  /// Makes the call, on the worker's thread. start(), poll() and drain() need a context.
   Result run(Call call, const std::optional<session::StepContext>& context);
 
   bool is_started() const { return driver && driver->is_started(); }
@@ -59,6 +59,7 @@ struct SourceTask {
   std::uint64_t reserved = 0;  ///< of the room in the queues, by the poll that is under way
 
   bool must_be_replaced = false;   ///< a call has thrown, so the next is stop(), which also destroys the processor
+  bool is_draining = false;        ///< the last call was drain()
   bool is_recovering = false;      ///< a call has thrown, and what came before it is not yet synced
   std::size_t unsynced_polls = 0;  ///< of those that wait for their commit, or have Step::after_commit() actions
   std::uint64_t pauses = 0;        ///< the calls of pause() so far, which tells a stale timer from the latest

@@ -1,15 +1,11 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <climits>
-#include <system_error>
 #include <utility>
 
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <poll.h>
-#include <sys/eventfd.h>
 
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/net/client_socket.hpp>
@@ -22,28 +18,11 @@ using Clock = std::chrono::steady_clock;
 /// A server that accepts the client's certificate nearly always sends a session ticket at once, which ends the wait.
 constexpr Duration longest_wait_for_verdict = std::chrono::seconds(1);
 
-[[noreturn]] void throw_system_error(int code) { throw Outage(std::generic_category().message(code)); }
-
-os::Descriptor new_event() {
-  os::Descriptor event(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
-  if (event.number() < 0) throw_system_error(errno);
-  return event;
-}
-
-bool take_event(const os::Descriptor& event) {
-  eventfd_t count = 0;
-  return eventfd_read(event.number(), &count) == 0;
-}
-
-void set_option(int socket, int level, int name, int value) { setsockopt(socket, level, name, &value, sizeof(value)); }
-
 }  // namespace
 
 ClientSocket::ClientSocket(ClientOptions options, Network& network, const std::stop_token& stop)
     : options_(std::move(options)) {
   try {
-    woken_ = new_event();
-    stopped_ = new_event();
     const std::vector<SocketAddress> addresses = resolve(options_.address, options_.timeout, stop);
     for (std::size_t index = 0; !stream_; ++index) {
       try {
@@ -65,18 +44,13 @@ void ClientSocket::connect_to(const SocketAddress& address, Network& network, co
   if (number < 0 || fcntl(number, F_SETFL, O_NONBLOCK) != 0) throw_system_error(errno);
   set_option(number, IPPROTO_TCP, TCP_NODELAY, 1);
   set_option(number, SOL_SOCKET, SO_KEEPALIVE, 1);
-  if (const std::optional<ByteSize> size = options_.send_buffer) {
-    set_option(number, SOL_SOCKET, SO_SNDBUF, static_cast<int>(std::min<std::uint64_t>(size->bytes, INT_MAX)));
-  }
+  if (options_.send_buffer) set_buffer_size(number, SO_SNDBUF, *options_.send_buffer);
   if (connect(number, address.get(), address.size) != 0) {
     if (errno != EINPROGRESS) throw_system_error(errno);
     if (!await_events(number, POLLOUT, options_.timeout, false, stop)) {
       throw Outage("no answer came within {}", to_text(options_.timeout));
     }
-    int code = 0;
-    socklen_t size = sizeof(code);
-    getsockopt(number, SOL_SOCKET, SO_ERROR, &code, &size);
-    if (code != 0) throw_system_error(code);
+    if (const int code = get_option(number, SO_ERROR); code != 0) throw_system_error(code);
   }
   // If nothing listens on a local port, the kernel may pick that very port for this end, and connect it to itself.
   if (SocketAddress::of_socket(number).host_port() == address.host_port()) throw_system_error(ECONNREFUSED);
@@ -92,28 +66,25 @@ void ClientSocket::begin_tls(const std::stop_token& stop) {
     }
   }
   // Otherwise a client that only writes would not learn that all it sends is thrown away.
-  if (stream_->awaits_verdict() && await_stream(std::min(options_.timeout, longest_wait_for_verdict), stop) &&
-      !stream_->has_input() && stream_->has_ended()) {
+  if (options_.awaits_verdict && stream_->awaits_verdict() &&
+      await_stream(std::min(options_.timeout, longest_wait_for_verdict), stop) && !stream_->has_input() &&
+      stream_->has_ended()) {
     throw Outage("it closed the connection after the TLS handshake, perhaps for want of a certificate that it accepts");
   }
 }
 
 bool ClientSocket::await_events(int socket, short events, Duration wait, bool is_wakeable,
                                 const std::stop_token& stop) const {
-  const std::stop_callback on_stop(stop, [this] { eventfd_write(stopped_.number(), 1); });
+  const std::stop_callback on_stop(stop, [this] { stopped_.set(); });
   const Clock::time_point start = Clock::now();
   while (true) {
-    const auto left = std::chrono::ceil<std::chrono::milliseconds>(
-        std::clamp<Duration>(wait - (Clock::now() - start), {}, std::chrono::hours(1)));
     std::array<pollfd, 3> watched{
-        {{socket, events}, {stopped_.number(), POLLIN}, {is_wakeable ? woken_.number() : -1, POLLIN}}};
-    if (poll(watched.data(), watched.size(), static_cast<int>(left.count())) < 0 && errno != EINTR) {
-      throw_system_error(errno);
-    }
-    if (watched[1].revents != 0) take_event(stopped_);
+        {{socket, events}, {stopped_.descriptor(), POLLIN}, {is_wakeable ? woken_.descriptor() : -1, POLLIN}}};
+    await_any(watched, wait - (Clock::now() - start));
+    if (watched[1].revents != 0) stopped_.clear();
     if (stop.stop_requested()) throw Stopped();
     if (watched[0].revents != 0) return true;
-    if ((watched[2].revents != 0 && take_event(woken_)) || Clock::now() - start >= wait) return false;
+    if ((watched[2].revents != 0 && woken_.clear()) || Clock::now() - start >= wait) return false;
   }
 }
 
@@ -126,7 +97,7 @@ bool ClientSocket::await(Duration wait, const std::stop_token& stop) {
   return stream_->has_buffered_input() || await_events(stream_->descriptor(), events, wait, true, stop);
 }
 
-void ClientSocket::wake() const { eventfd_write(woken_.number(), 1); }
+void ClientSocket::wake() const { woken_.set(); }
 
 void ClientSocket::write(std::string_view bytes, const std::stop_token& stop) {
   try {

@@ -17,6 +17,7 @@
 #include <sluice/flows/base/units.hpp>
 #include <sluice/flows/net/address.hpp>
 #include <sluice/flows/net/socket_address.hpp>
+#include <sluice/flows/net/socket_calls.hpp>
 #include <sluice/flows/net/stream.hpp>
 #include <sluice/flows/os/network.hpp>
 
@@ -29,6 +30,9 @@ struct ClientOptions {
   /// For each step of connecting, and for any time in which a write makes no progress.
   Duration timeout = std::chrono::seconds(10);
   std::optional<ByteSize> send_buffer;  ///< SO_SNDBUF
+  /// Whether connecting waits up to a second to learn if the server refuses our certificate: see
+  /// Stream::awaits_verdict(). A client that reads an answer learns it from that.
+  bool awaits_verdict = true;
 };
 
 /// A call that fails throws Outage, with the address in its message, and one that waits throws Stopped when asked to.
@@ -62,8 +66,8 @@ class ClientSocket {
   bool await_stream(Duration wait, const std::stop_token& stop) const;
 
   ClientOptions options_;
-  os::Descriptor woken_;    ///< an eventfd
-  os::Descriptor stopped_;  ///< another
+  PollableEvent woken_;
+  PollableEvent stopped_;
   std::unique_ptr<Stream> stream_;
 };
 

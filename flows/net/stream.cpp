@@ -1,5 +1,4 @@
 #include <cerrno>
-#include <system_error>
 
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
@@ -7,14 +6,13 @@
 
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/net/openssl.hpp>
+#include <sluice/flows/net/socket_calls.hpp>
 #include <sluice/flows/net/stream.hpp>
 
 namespace sluice::net {
 namespace {
 
 bool must_retry() { return errno == EAGAIN || errno == EINTR; }
-
-[[noreturn]] void throw_errno() { throw Outage(std::generic_category().message(errno)); }
 
 /// A BIO's data is the number of its socket.
 int socket_of(BIO* bio) { return *static_cast<const int*>(BIO_get_data(bio)); }
@@ -94,14 +92,14 @@ void Stream::connect_tls(SSL_CTX& context, const std::string& host) {
   }
 }
 
-void Stream::explain_tls_result(int result) {
+bool Stream::explain_tls_result(int result) {
   const int kind = SSL_get_error(tls_.get(), result);
   waits_to_write_ = kind == SSL_ERROR_WANT_WRITE;
-  if (kind == SSL_ERROR_WANT_READ || kind == SSL_ERROR_WANT_WRITE) return;
-  if (kind == SSL_ERROR_SYSCALL && errno != 0) throw_errno();
+  if (kind == SSL_ERROR_WANT_READ || kind == SSL_ERROR_WANT_WRITE) return true;
+  if (kind == SSL_ERROR_SYSCALL && errno != 0) throw_system_error();
   if (kind == SSL_ERROR_ZERO_RETURN || kind == SSL_ERROR_SYSCALL) {
     has_ended_ = true;
-    return;
+    return false;
   }
   const std::string reason = openssl_reason();
   const long verdict = SSL_get_verify_result(tls_.get());
@@ -115,8 +113,7 @@ bool Stream::handshake() {
   const int result = SSL_do_handshake(tls_.get());
   waits_to_write_ = false;
   if (result == 1) return true;
-  explain_tls_result(result);
-  if (has_ended_) throw Outage("the connection was closed during the TLS handshake");
+  if (!explain_tls_result(result)) throw Outage("the connection was closed during the TLS handshake");
   return false;
 }
 
@@ -131,7 +128,7 @@ std::size_t Stream::receive(std::span<char> buffer, bool only_peeks) {
     return size;
   }
   const auto size = recv(descriptor(), buffer.data(), buffer.size(), only_peeks ? MSG_PEEK : 0);
-  if (size < 0 && !must_retry()) throw_errno();
+  if (size < 0 && !must_retry()) throw_system_error();
   has_ended_ = size == 0;
   return size < 0 ? 0 : static_cast<std::size_t>(size);
 }
@@ -152,12 +149,11 @@ std::size_t Stream::write(std::string_view bytes) {
     std::size_t size = 0;
     const int result = SSL_write_ex(tls_.get(), bytes.data(), bytes.size(), &size);
     if (result == 1) return size;
-    explain_tls_result(result);
-    if (has_ended_) throw Outage("the other end has closed the connection");
+    if (!explain_tls_result(result)) throw Outage("the other end has closed the connection");
     return 0;
   }
   const auto size = send(descriptor(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
-  if (size < 0 && !must_retry()) throw_errno();
+  if (size < 0 && !must_retry()) throw_system_error();
   waits_to_write_ = size < 0;
   return size < 0 ? 0 : static_cast<std::size_t>(size);
 }

@@ -66,7 +66,8 @@ class Stream {
 
   void begin_tls(ssl_ctx_st& context);
   std::size_t receive(std::span<char> buffer, bool only_peeks);
-  void explain_tls_result(int result);
+  /// For a call of OpenSSL that did nothing. Returns whether it may be repeated, and false at the end of the stream.
+  bool explain_tls_result(int result);
 
   os::Descriptor socket_;
   int socket_number_;  ///< for OpenSSL to point to

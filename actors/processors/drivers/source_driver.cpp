@@ -7,7 +7,9 @@
 namespace sluice::processors {
 
 SourceDriver::SourceDriver(std::unique_ptr<Processor> processor, Listener::EngineCallbacks callbacks)
-    : processor_(std::move(processor)), callbacks_(std::move(callbacks)) {
+    : processor_(std::move(processor)),
+      draining_(dynamic_cast<DrainingListener*>(processor_.get())),
+      callbacks_(std::move(callbacks)) {
   const ProcessorForm form = processor_->as_form();
   if (Listener* const* listener = std::get_if<Listener*>(&form)) unopened_ = *listener;
   source_ = unopened_ != nullptr ? unopened_ : std::get<Source*>(form);
@@ -22,7 +24,13 @@ Source::Next SourceDriver::poll(session::ProcessSession& session) {
   if (is_paused_) resume();
   if (unopened_ != nullptr) unopened_->open(callbacks_);
   unopened_ = nullptr;
+  needs_draining_ = draining_ != nullptr;
   return session.run(*source_);
+}
+
+void SourceDriver::drain(session::ProcessSession& session) {
+  needs_draining_ = false;
+  session.run([&] { needs_draining_ = draining_->drain(session); });
 }
 
 std::optional<Duration> SourceDriver::pause() {
@@ -37,7 +45,7 @@ void SourceDriver::resume() {
 }
 
 void SourceDriver::stop() {
-  is_paused_ = false;
+  is_paused_ = needs_draining_ = false;
   if (std::exchange(is_started_, false)) source_->stop();
 }
 

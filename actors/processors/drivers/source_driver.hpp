@@ -6,7 +6,7 @@
 #include <memory>
 #include <optional>
 
-#include <sluice/flows/sdk/processor.hpp>
+#include <sluice/flows/sdk/draining_listener.hpp>
 
 namespace sluice::session {
 class ProcessSession;
@@ -32,6 +32,10 @@ class SourceDriver {
   /// Resumes the source first, if it is paused.
   Source::Next poll(session::ProcessSession& session);
 
+  /// Whether drain() must come before stop().
+  bool needs_draining() const { return needs_draining_; }
+  void drain(session::ProcessSession& session);
+
   std::optional<Duration> pause();
   void resume();
 
@@ -42,7 +46,9 @@ class SourceDriver {
   std::unique_ptr<Processor> processor_;
   Source* source_;
   Listener* unopened_ = nullptr;
+  DrainingListener* draining_;  ///< null if it is not one
   Listener::EngineCallbacks callbacks_;
+  bool needs_draining_ = false;
   bool is_started_ = false;
   bool is_paused_ = false;
 };

@@ -8,11 +8,7 @@
 //         FlowFile flowfile = step.create();
 //         flowfile.set_content(message.content);
 //         flowfile.set(sender_key, peer.address.host);
-//         if (message.is_flawed()) {
-//           step.send_failed(flowfile, failure_, flaw_of(message, peer));
-//         } else {
-//           step.send(flowfile, success_);
-//         }
+//         send_or_fail(flowfile, message, peer, success_, failure_, step);
 //       }
 //     }
 
@@ -23,16 +19,23 @@
 
 #include <sluice/flows/modules/sockets/listen/listener_options.hpp>
 #include <sluice/flows/modules/sockets/listen/received_message.hpp>
+#include <sluice/flows/sdk/draining_listener.hpp>
 #include <sluice/flows/sdk/step.hpp>
 
 namespace sluice::sockets_module {
 
-class MessageListener : public Listener {
+class MessageListener : public DrainingListener {
  public:
   ~MessageListener() override;
 
+  void check(Environment& environment) const final;
   void open(EngineCallbacks engine) final;
+  void start(Step& step) final;
   Next poll(Step& step) final;
+  bool drain(Step& step) final;
+  void stop() final;
+  bool survives_errors() const final { return true; }
+  bool keeps_state() const final { return false; }
 
  protected:
   explicit MessageListener(ListenerOptions options);
@@ -45,6 +48,12 @@ class MessageListener : public Listener {
   /// For Step::send_failed(): what is wrong with a flawed message, where it came from, and what to do.
   std::string flaw_of(const ReceivedMessage& message, const Peer& peer) const;
 
+  /// Sends the message's flowfile to `success`, or if the message is flawed to `failure`, with the reason.
+  void send_or_fail(const FlowFile& flowfile, const ReceivedMessage& message, const Peer& peer, Relationship success,
+                    Relationship failure, Step& step) const {
+    message.is_flawed() ? step.send_failed(flowfile, failure, flaw_of(message, peer)) : step.send(flowfile, success);
+  }
+
   const ListenerOptions& options() const { return options_; }
 
   /// The port that it listens on, as text for an attribute. Valid in deliver().
@@ -53,7 +62,12 @@ class MessageListener : public Listener {
  private:
   struct State;
 
+  void listen(Step& step);
+  /// Returns whether more may be waiting.
+  bool take_input(Step& step, bool is_draining);
+
   ListenerOptions options_;
+  std::uint16_t port_ = 0;
   std::string port_text_;
   std::unique_ptr<State> state_;
 };

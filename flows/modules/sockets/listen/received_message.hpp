@@ -33,7 +33,7 @@ enum class Ending : std::uint8_t {
 struct ReceivedMessage {
   bool is_flawed() const { return ending == Ending::cut_off || ending == Ending::too_long; }
 
-  std::string_view bytes;  ///< the same as `content`, except that it may be empty if the message is flawed
+  std::string_view bytes;  ///< the same as `content`
   Content content;         ///< already written, for FlowFile::set_content()
   /// Where it begins in its connection's stream, in bytes. Zero for a datagram.
   std::uint64_t position = 0;
