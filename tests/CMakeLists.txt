@@ -84,6 +84,7 @@ target_sources(sql_client_fuzzer PRIVATE ${sql_client}/jdbc_url.cpp ${sql_client
 set(syslog_sources line_records.cpp parser.cpp structured_data.cpp syslog_5424_reader.cpp syslog_reader.cpp)
 list(TRANSFORM syslog_sources PREPEND ${PROJECT_SOURCE_DIR}/flows/modules/sockets/syslog/)
 target_sources(syslog_fuzzer PRIVATE ${syslog_sources})
+target_sources(framing_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/flows/modules/sockets/listen/framer.cpp)
 target_link_libraries(cluster_fuzzer PRIVATE sluice_actors)
 target_link_libraries(http_fuzzer PRIVATE CURL::libcurl)
 target_link_libraries(stored_fuzzer PRIVATE sluice_storage PkgConfig::ZSTD)
