@@ -6,6 +6,13 @@
 #include <sluice/flows/base/assert.hpp>
 
 namespace sluice::processors {
+namespace {
+
+Load load_left_in(const store::QueueEntry& entry) {
+  return entry.cursor.taken == 0 ? entry.batch->load() : entry.rest().load();
+}
+
+}  // namespace
 
 Lease::Lease(transactions::QueueState& queue, std::deque<store::QueueEntry> entries)
     : queue_(&queue), entries_(std::make_move_iterator(entries.begin()), std::make_move_iterator(entries.end())) {}
@@ -38,11 +45,17 @@ std::size_t Lease::flowfiles_left() const {
   return count;
 }
 
+Load Lease::load_left() const {
+  Load load;
+  for (const store::QueueEntry& entry : entries_) load += load_left_in(entry);
+  return load;
+}
+
 bool Lease::reaches(const Load& load, std::size_t memory_bytes) const {
   Load held;
   std::size_t memory = 0;
   for (const store::QueueEntry& entry : entries_) {
-    held += entry.cursor.taken == 0 ? entry.batch->load() : entry.rest().load();
+    held += load_left_in(entry);
     memory += sizeof entry + entry.batch->memory_bytes();
     if (held.count >= load.count || held.bytes >= load.bytes || memory >= memory_bytes) return true;
   }

@@ -52,6 +52,7 @@ class Lease {
 
   bool is_finished() const { return entries_.empty(); }
   std::size_t flowfiles_left() const;
+  Load load_left() const;
 
   /// Whether it has at least this many flowfiles, or this much content, or takes this much memory.
   bool reaches(const Load& load, std::size_t memory_bytes) const;

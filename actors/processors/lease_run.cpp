@@ -27,7 +27,8 @@ Lease::Run::Run(Lease& lease, const RunOptions& options)
                   .job = lease.job_,
                   .fails_if_unreachable = options.fails_if_unreachable,
                   .task = options.task,
-                  .retries = &retries_},
+                  .retries = &retries_,
+                  .follows_sync = options.follows_sync},
       start_(options.context.environment.now()),
       left_(options.limit) {
   if (lease.queue_->expire_after && !options.follows_sync) expired_until_ = start_ - *lease.queue_->expire_after;

@@ -66,6 +66,7 @@ std::size_t StepActor::add_input(transactions::QueueState& queue, bool in_cycle)
     inputs_.push_back({&queue, in_cycle, !queue.prioritizers.empty() || queue.expire_after});
   }
   inputs_[index].in_cycle = in_cycle;
+  inputs_[index].credited = {};  // after a change of the flow, the producer counts its credit anew
   driver_->add_input(queue);
   return index;
 }
@@ -114,6 +115,7 @@ void StepActor::on(Leased leased) {
   Input& input = inputs_[leased.input];
   input.leases.emplace_back(*input.queue, std::move(leased.entries));
   if (lease_target_) {
+    if (lease_target_->outgrows_queues) input.leased += input.leases.back().load_left();
     if (!input.lingers_until) input.lingers_until = runtime_.environment.now() + lease_target_->linger;
     join_leases(input);
   }
@@ -147,7 +149,10 @@ void StepActor::work() {
     if (is_running_once() && std::ranges::any_of(tasks_, &Task::is_busy)) break;
     if (!tasks_[task].is_busy() && may_run() && (has_work || tasks_[task].interrupted)) has_work = start_next(task);
   }
-  for (Input& input : inputs_) claim(input);
+  for (Input& input : inputs_) {
+    claim(input);
+    if (may_outgrow(input)) advance_credit(input);
+  }
   disk_.end_round();
   if (lease_target_) await_lingering();
 

@@ -95,6 +95,10 @@ class StepActor final : public ProcessorActor {
     /// Until when a lease that is short of its LeaseTarget waits for more. It is zero once that time has passed.
     std::optional<TimePoint> lingers_until;
     bool is_out_of_order = false;  ///< leases have been joined, although the queue has prioritizers
+
+    // For LeaseTarget::outgrows_queues.
+    Load leased;    ///< what is left in all its leases
+    Load credited;  ///< how much of that the producer has had its credit for
   };
 
   struct Task {
@@ -138,6 +142,9 @@ class StepActor final : public ProcessorActor {
   // Forming the batches of a BatchSink, in step_actor_batches.cpp.
   bool is_full(const Input& input, const Lease& lease) const;
   void join_leases(Input& input);
+  bool may_outgrow(const Input& input) const;
+  void advance_credit(Input& input);
+  void settle_credit(Input& input, RunResult& result);
   bool lingers(const Input& input) const;
   void end_overdue_lingering();
   void await_lingering();
@@ -169,6 +176,7 @@ class StepActor final : public ProcessorActor {
   bool is_paused_ = false;      ///< by Step::pause_until()
   bool is_terminated_ = false;  ///< and not started since
   const std::optional<LeaseTarget> lease_target_ = driver_->lease_target();
+  bool is_delivering_ = false;  ///< it has finished flowfiles, and had no outage since
   std::atomic<bool> is_lingering_ = false;
   host::ActivityCounter::Token lingering_;
   std::vector<char> retried_;  ///< by relationship; empty if none is

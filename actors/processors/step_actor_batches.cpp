@@ -3,13 +3,20 @@
 #include <algorithm>
 
 #include <sluice/actors/processors/step_actor.hpp>
+#include <sluice/actors/queues/queue_actor.hpp>
 
 namespace sluice::processors {
+namespace {
+
+/// The batch that is being written, and the one that grows meanwhile.
+constexpr std::uint64_t batches_credited_early = 2;
+
+}  // namespace
 
 bool StepActor::is_full(const Input& input, const Lease& lease) const {
   Load target = lease_target_->load;
   // No more can come while the queue is at its threshold.
-  if (const Connection* connection = input.queue->connection) {
+  if (const Connection* connection = input.queue->connection; connection != nullptr && !may_outgrow(input)) {
     if (connection->max_count > 0) target.count = std::min(target.count, connection->max_count);
     if (connection->max_size.bytes > 0) target.bytes = std::min(target.bytes, connection->max_size.bytes);
   }
@@ -32,6 +39,44 @@ void StepActor::join_leases(Input& input) {
     --input.claimed;
     input.is_out_of_order = !input.queue->prioritizers.empty();
   }
+}
+
+/// A queue whose limits are below an ordinary batch, or near the size of this sink's, was given them on purpose.
+bool StepActor::may_outgrow(const Input& input) const {
+  const Connection* connection = input.queue->connection;
+  if (!lease_target_ || !lease_target_->outgrows_queues || connection == nullptr) return false;
+  if (input.forbids_prefetch || input.in_cycle || has_schedule()) return false;
+  return (connection->max_count == 0 || connection->max_count >= runtime::max_batch.count) &&
+         (connection->max_size.bytes == 0 ||
+          connection->max_size.bytes >= 2 * batches_credited_early * lease_target_->load.bytes);
+}
+
+/// Gives the producer its credit for leased flowfiles before they are finished, so that the next batch can grow beyond
+/// the queue's limits. It does so only while batches go through: a sink that is held up holds up its producer as usual.
+void StepActor::advance_credit(Input& input) {
+  if (!is_delivering_ || !is_active() || (std::ranges::none_of(tasks_, &Task::is_busy) && !lingers(input))) return;
+  if (outputs_->room(false, 0) != runtime::max_batch) return;
+  const Load& batch = lease_target_.value().load;
+  if (input.leased.count > batches_credited_early * batch.count ||
+      input.leased.bytes > batches_credited_early * batch.bytes) {
+    return;
+  }
+  const Load credit = runtime::subtract_credit(input.leased, input.credited);
+  if (credit.count == 0) return;
+  input.credited = input.leased;
+  input.queue->actor.send(queues::QueueActor::Refund{credit});
+}
+
+/// Takes what advance_credit() has given off the credit for the flowfiles that a run has finished.
+void StepActor::settle_credit(Input& input, RunResult& result) {
+  for (transactions::InputProgress& progress : result.transaction.progress) {
+    const Load credit = progress.credit;
+    progress.credit = runtime::subtract_credit(credit, input.credited);
+    input.credited = runtime::subtract_credit(input.credited, credit);
+    input.leased = runtime::subtract_credit(input.leased, progress.taken.load());
+    is_delivering_ = true;
+  }
+  if (!result.outage.empty()) is_delivering_ = false;
 }
 
 bool StepActor::lingers(const Input& input) const {

@@ -180,6 +180,7 @@ void StepActor::finish(Finished finished) {
       join_leases(input);
     }
   }
+  if (lease_target_ && lease_target_->outgrows_queues) settle_credit(input, finished.result);
   driver_->note_result(finished.result, runtime_.environment);
   if (complete(transaction, may_block() ? task.worker.get() : nullptr)) submit_with_followers(std::move(transaction));
 }

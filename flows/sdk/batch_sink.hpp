@@ -10,6 +10,7 @@
 // engine calls rollback(), and goes on by what was thrown:
 //
 //   Outage, Stopped   No flowfile is to blame. The batch stays in its queue.
+//   WriteAgain        The same batch is written again at once.
 //   anything else     The batch is refused. The engine writes it again in smaller parts, down to the one flowfile at
 //                     fault, which it gives to BatchSink::refuse(). The others are written, in their order.
 //
@@ -31,14 +32,28 @@ namespace sluice {
 /// Its methods, unlike a Writer's, may be called from several threads at once.
 class BatchSink : public InputProcessor {
  public:
-  /// How large a batch is, unless it is one group. It also ends at 5,000 flowfiles, and at the room in the outgoing
-  /// queues.
+  /// How large a batch is, unless it is one group. Without `outgrows_queues`, it also ends at 5,000 flowfiles and at
+  /// the room in the outgoing queues.
   struct Policy {
     std::size_t count = 5000;
     ByteSize bytes = mebibytes(16);  ///< of content; a larger flowfile is a batch of its own
     /// How long a batch that is not full waits for more flowfiles. Those that arrive while the last batch is written
     /// join the next one without it.
     Duration linger{};
+    /// For a sink whose commits are slow: under load, a batch may hold more flowfiles than the queues around the sink.
+    /// The incoming queue then passes its limits by up to two batches, and a committed batch is routed in parts. Queues
+    /// with low limits keep them. Every batch must have a receipt, and the sink no groups.
+    bool outgrows_queues = false;
+    /// For a server on which a transaction stays open when Sluice dies. A task's id is then synced before its first
+    /// batch, and Writer::fence() is called after a restart.
+    bool needs_fencing = false;
+  };
+
+  /// For begin(), write() and prepare() to throw once the writer has changed what made the batch fail, such as the size
+  /// of its requests. It must not throw this for ever.
+  class WriteAgain : public Outage {
+   public:
+    using Outage::Outage;
   };
 
   /// One task's link to the other side. One thread uses it at a time, and may block. The Step may differ from call to
@@ -80,6 +95,11 @@ class BatchSink : public InputProcessor {
 
     /// Makes route() answer for the committed batch with that receipt, as it would have after commit().
     virtual void restore(std::string_view /*receipt*/) {}
+
+    /// With Policy::needs_fencing: undoes any transaction that another task left open before the sink was started.
+    /// Called for each such task before any batch is written. Whatever it throws is an outage. The writer's own id is
+    /// left to its first begin().
+    virtual void fence(std::string_view /*task_id*/, Step& /*step*/) {}
   };
 
   /// A flowfile's place among those that must be written in one transaction, such as the fragments of a split.

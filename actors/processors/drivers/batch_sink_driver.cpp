@@ -12,7 +12,10 @@ namespace {
 BatchTask& task_of(const DriverRun& run) { return static_cast<BatchTask&>(*run.task); }
 
 LeaseTarget target_of(const BatchSink::Policy& policy) {
-  return {{std::clamp<std::uint64_t>(policy.count, 1, runtime::max_batch.count), policy.bytes.bytes}, policy.linger};
+  const std::uint64_t count = std::max<std::uint64_t>(policy.count, 1);
+  return {{policy.outgrows_queues ? count : std::min(count, runtime::max_batch.count), policy.bytes.bytes},
+          policy.linger,
+          policy.outgrows_queues};
 }
 
 /// How many of the first flowfiles have consecutive serials, up to `most`.
@@ -36,10 +39,25 @@ void BatchSinkDriver::begin(DriverRun& run, bool has_input) const {
   if (has_groups_ && !has_input) BatchGroups(sink_, task_of(run), run).tend();
 }
 
-BatchDecision BatchSinkDriver::decide(DriverRun& run, BatchTask& task, const UpcomingInput& upcoming) const {
-  if (task.has_prepared()) return task.commit(run);
+/// Nothing if the batch should wait for a run of its own.
+std::optional<Load> BatchSinkDriver::room_for_batch(const session::ProcessSession& session) const {
+  const Load room{session.room(), session.room_bytes() - std::min(session.room_bytes(), session.fullest().bytes)};
+  if (!target_.outgrows_queues) return room;
+  if (session.fullest().count > 0) return std::nullopt;
+  return room == runtime::max_batch ? target_.load : room;
+}
 
+BatchDecision BatchSinkDriver::decide(DriverRun& run, BatchTask& task, const UpcomingInput& upcoming) const {
   session::ProcessSession& session = run.session;
+  if (task.has_prepared()) {
+    BatchDecision committed = task.commit(run);
+    // Later runs find the rest in the receipt.
+    if (target_.outgrows_queues) committed.count = std::min(committed.count, std::max<std::size_t>(session.room(), 1));
+    return committed;
+  }
+  // The task has only waited for its id to be stored. Such a run is exempt from the schedule, so it must not write.
+  if (run.follows_sync) return end_inconclusive(run);
+
   const Siblings& first = upcoming.first;
   if (const auto cover = task.find(first.traits->seed, first.rows().front().serial)) {
     BatchDecision recovered = task.recover(run, *cover);
@@ -53,8 +71,9 @@ BatchDecision BatchSinkDriver::decide(DriverRun& run, BatchTask& task, const Upc
     if (run.must_end) return {};
   }
 
-  const Load room{session.room(), session.room_bytes() - std::min(session.room_bytes(), session.fullest().bytes)};
-  return task.write(run, room, [&](BatchFiller& batch) {
+  const std::optional<Load> room = room_for_batch(session);
+  if (!room) return end_inconclusive(run);
+  return task.write(run, *room, [&](BatchFiller& batch) {
     UpcomingInput input = upcoming;
     for (Siblings siblings = input.next(); siblings.count > 0; siblings = input.next()) {
       const Uuid& seed = siblings.traits->seed;
@@ -100,11 +119,16 @@ void BatchSinkDriver::abandon(DriverRun& run) const { task_of(run).abandon(run);
 
 void BatchSinkDriver::load(const store::Store& store, const std::string& processor, const std::string& type) {
   ledger_.emplace(store, store::receipts_prefix(processor, type));
+  if (!sink_.policy().needs_fencing) return;
+  earlier_tasks_ = std::make_shared<EarlierTasks>();
+  earlier_tasks_->ids = ledger_->stored_ids();
 }
 
 std::unique_ptr<Driver::Task> BatchSinkDriver::make_task(std::size_t number, Environment& environment) {
-  return std::make_unique<BatchTask>(sink_, target_.load, number,
-                                     ledger_->name_task(number, environment.random_uuid()));
+  const Uuid fresh = environment.random_uuid();
+  const Uuid id = ledger_->name_task(number, fresh);
+  return std::make_unique<BatchTask>(sink_, target_.load, number, id,
+                                     BatchTask::Fencing{earlier_tasks_, earlier_tasks_ && id == fresh});
 }
 
 void BatchSinkDriver::begin_run(Task& task) { static_cast<BatchTask&>(task).set_receipts(ledger_->snapshot()); }

@@ -10,6 +10,7 @@ namespace sluice::processors {
 
 class BatchTask;
 struct BatchDecision;
+struct EarlierTasks;
 
 class BatchSinkDriver final : public Driver {
  public:
@@ -40,10 +41,13 @@ class BatchSinkDriver final : public Driver {
  private:
   BatchDecision decide(DriverRun& run, BatchTask& task, const UpcomingInput& upcoming) const;
 
+  std::optional<Load> room_for_batch(const session::ProcessSession& session) const;
+
   const BatchSink& sink_;
   const bool has_groups_;
   const LeaseTarget target_;
-  std::optional<ReceiptLedger> ledger_;  ///< from load() on
+  std::optional<ReceiptLedger> ledger_;          ///< from load() on
+  std::shared_ptr<EarlierTasks> earlier_tasks_;  ///< null unless the sink needs fencing
   std::optional<TimePoint> tend_at_;
 };
 

@@ -32,13 +32,13 @@ bool is_in_flight() {
   }
 }
 
-BatchDecision end_run(DriverRun& run) {
+}  // namespace
+
+BatchDecision end_inconclusive(DriverRun& run) {
   run.must_end = true;
   run.result.is_inconclusive = true;
   return {};
 }
-
-}  // namespace
 
 std::exception_ptr refusal_in_flight() {
   return is_in_flight<std::exception>() ? std::current_exception()
@@ -82,8 +82,20 @@ BatchSink::Writer& BatchTask::writer(DriverRun& run) {
   return *writer_;
 }
 
+void BatchTask::fence_earlier_tasks(DriverRun& run) {
+  if (!fencing_.earlier) return;
+  BatchSink::Writer& fencer = writer(run);
+  const std::shared_ptr<EarlierTasks> earlier = fencing_.earlier;
+  const std::scoped_lock lock(earlier->mutex);
+  std::erase(earlier->ids, id_);
+  for (; !earlier->ids.empty(); earlier->ids.pop_back())
+    blaming_none(run.session, [&] { fencer.fence(earlier->ids.back().text(), run.session); });
+  fencing_.earlier.reset();
+}
+
 /// The run must end after this, since only the ledger knows whether the answer still counts.
 void BatchTask::ask_about(DriverRun& run, const Receipt& receipt) {
+  fence_earlier_tasks(run);
   BatchSink::Writer& asked = writer(run);
   blaming_none(run.session,
                [&] { update_.verdicts.push_back({receipt.id, asked.has_committed(receipt.bytes, run.session)}); });
@@ -92,7 +104,7 @@ void BatchTask::ask_about(DriverRun& run, const Receipt& receipt) {
 BatchDecision BatchTask::recover(DriverRun& run, const ReceiptIndex::Cover& cover) {
   if (!cover.receipt->is_committed) {
     ask_about(run, *cover.receipt);
-    return end_run(run);
+    return end_inconclusive(run);
   }
   if (!answers_for_ || answers_for_->id != cover.receipt->id) {
     BatchSink::Writer& restored = writer(run);
@@ -104,11 +116,18 @@ BatchDecision BatchTask::recover(DriverRun& run, const ReceiptIndex::Cover& cove
 }
 
 BatchDecision BatchTask::write(DriverRun& run, const Load& room, const Fill& fill) {
+  if (fencing_.must_store_id) {
+    update_.task_id = id_;
+    run.result.awaits_sync = true;
+    fencing_.must_store_id = false;
+    return end_inconclusive(run);
+  }
+  fence_earlier_tasks(run);
   // The other side may remember only the last receipt of each task. These verdicts are synced with the next receipt.
   for (const std::shared_ptr<const Receipt>& receipt : receipts_) {
     if (receipt->is_committed || receipt->task != id_) continue;
     ask_about(run, *receipt);
-    return end_run(run);
+    return end_inconclusive(run);
   }
   const Load most{std::min(most_.count, room.count), std::min(most_.bytes, room.bytes)};
   for (;;) {
@@ -137,6 +156,7 @@ std::optional<BatchDecision> BatchTask::try_to_write(DriverRun& run, const Load&
     });
   } catch (...) {
     roll_back(run);
+    if (is_in_flight<BatchSink::WriteAgain>()) return std::nullopt;
     if (!run.fails_if_unreachable || !is_in_flight<Unreachable>()) return note_refused(filler.parts(), !is_filled);
     // Smaller batches would only wait for the same server again.
     BatchFiller counter(nullptr, session, sizer_.limit(), most);
@@ -151,7 +171,7 @@ std::optional<BatchDecision> BatchTask::try_to_write(DriverRun& run, const Load&
   update_.prepared = receipt;
   prepared_ = {receipt, filler.parts(), session.transit_uri(), session.stop_token()};
   run.result.awaits_sync = true;
-  return end_run(run);
+  return end_inconclusive(run);
 }
 
 BatchDecision BatchTask::commit(DriverRun& run) {
@@ -159,7 +179,7 @@ BatchDecision BatchTask::commit(DriverRun& run) {
   if (batch.stop.stop_requested()) {
     roll_back(run);
     update_.verdicts.push_back({batch.receipt->id, false});
-    return end_run(run);
+    return end_inconclusive(run);
   }
   if (!batch.transit_uri.empty()) run.session.set_transit_uri(batch.transit_uri);
   try {
@@ -169,7 +189,7 @@ BatchDecision BatchTask::commit(DriverRun& run) {
     // An outage or a stop passes on from here, and leaves the receipt in doubt.
     const std::optional<BatchDecision> refused = note_refused(batch.parts, false);
     update_.verdicts.push_back({batch.receipt->id, false});
-    return refused ? *refused : end_run(run);
+    return refused ? *refused : end_inconclusive(run);
   }
   update_.verdicts.push_back({batch.receipt->id, true});
   return note_committed(batch.receipt, batch.parts);
@@ -253,6 +273,7 @@ void BatchTask::route(DriverRun& run, const Siblings& input, BatchDecision& deci
 void BatchTask::abandon(DriverRun& run) {
   update_.routed.clear();
   update_.prepared.reset();
+  if (std::exchange(update_.task_id, std::nullopt)) fencing_.must_store_id = true;
   if (std::exchange(prepared_, std::nullopt)) roll_back(run);
 }
 

@@ -11,6 +11,7 @@
 #include <exception>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -31,6 +32,9 @@ struct BatchDecision {
   std::uint64_t index = 0;                 ///< of the first, in that batch
   std::exception_ptr refusal;              ///< a std::exception
 };
+
+/// Ends the run, which has not shown whether the other side takes flowfiles.
+BatchDecision end_inconclusive(DriverRun& run);
 
 /// Call it while handling what a processor threw. Returns that, as a std::exception.
 std::exception_ptr refusal_in_flight();
@@ -62,14 +66,27 @@ class BatchFiller {
   std::vector<Receipt::Run> flowfiles_;
 };
 
+/// For BatchSink::Policy::needs_fencing: the ids that were stored when the sink started, and are not yet fenced. All
+/// its tasks share this.
+struct EarlierTasks {
+  std::mutex mutex;  ///< held while one is fenced, so that no task begins under that id meanwhile
+  std::vector<Uuid> ids;
+};
+
 class BatchTask final : public Driver::Task {
  public:
   /// Gives the filler the same parts each time, at least one, for as long as it takes them.
   using Fill = std::function<void(BatchFiller&)>;
 
+  /// What a task of a sink that needs fencing has to do before its first batch.
+  struct Fencing {
+    std::shared_ptr<EarlierTasks> earlier;  ///< null for nothing
+    bool must_store_id = false;
+  };
+
   /// The sink must outlive it. `most` is the size of its largest batch.
-  BatchTask(const BatchSink& sink, const Load& most, std::size_t number, const Uuid& id)
-      : sink_(sink), most_(most), number_(number), id_(id), sizer_(most.count) {}
+  BatchTask(const BatchSink& sink, const Load& most, std::size_t number, const Uuid& id, Fencing fencing)
+      : sink_(sink), most_(most), number_(number), id_(id), fencing_(std::move(fencing)), sizer_(most.count) {}
 
   // For the actor.
 
@@ -123,6 +140,7 @@ class BatchTask final : public Driver::Task {
   };
 
   BatchSink::Writer& writer(DriverRun& run);
+  void fence_earlier_tasks(DriverRun& run);
   void ask_about(DriverRun& run, const Receipt& receipt);
   std::optional<BatchDecision> try_to_write(DriverRun& run, const Load& most, const Fill& fill);
   BatchDecision note_committed(std::shared_ptr<const Receipt> receipt, std::size_t parts);
@@ -135,6 +153,7 @@ class BatchTask final : public Driver::Task {
   const Load most_;
   const std::size_t number_;
   const Uuid id_;
+  Fencing fencing_;
   std::unique_ptr<BatchSink::Writer> writer_;
   BatchSizer sizer_;
   std::optional<Prepared> prepared_;

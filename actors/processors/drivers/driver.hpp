@@ -52,7 +52,8 @@ struct RunResult {
 /// How large a lease should grow before it is run.
 struct LeaseTarget {
   Load load;
-  Duration linger{};  ///< how long to wait for that
+  Duration linger{};             ///< how long to wait for that
+  bool outgrows_queues = false;  ///< see BatchSink::Policy
 };
 
 /// It refers to its processor, which must outlive it.
@@ -151,6 +152,7 @@ struct DriverRun {
   RetryRules* retries = nullptr;  ///< for flowfiles that a driver routes outside Driver::process()
   /// Set if the run must go on through all that Driver::prepare() has dealt with, whatever room, time or a stop say.
   bool must_take_prepared = false;
+  bool follows_sync = false;  ///< the task's last run ended with RunResult::awaits_sync
 };
 
 /// Whether a sink's run only put its flowfiles off.

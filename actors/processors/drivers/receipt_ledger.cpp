@@ -86,6 +86,19 @@ Uuid ReceiptLedger::name_task(std::size_t number, const Uuid& fresh) {
   return std::exchange(slot.is_named, true) ? fresh : slot.stored_id.value_or(fresh);
 }
 
+std::vector<Uuid> ReceiptLedger::stored_ids() const {
+  std::vector<Uuid> ids;
+  for (const auto& [number, slot] : tasks_) {
+    if (slot.stored_id) ids.push_back(*slot.stored_id);
+  }
+  return ids;
+}
+
+void ReceiptLedger::store_id(std::size_t task, const Uuid& id, store::Changes& changes) {
+  if (std::exchange(tasks_[task].stored_id, id) == id) return;
+  changes[Encoder(prefix_ + task_letter).ordered(task).take()] = StoredValue{Encoder().uuid(id).take()};
+}
+
 std::vector<std::shared_ptr<const Receipt>> ReceiptLedger::snapshot() const {
   std::vector<std::shared_ptr<const Receipt>> all;
   for (const auto& entry : receipts_) {
@@ -123,14 +136,13 @@ void ReceiptLedger::apply(std::size_t task, const LedgerUpdate& update, store::C
 
   TaskSlot& slot = tasks_[task];
   slot.prepared.reset();
+  if (update.task_id) store_id(task, *update.task_id, changes);
   if (!update.prepared) return;
   const Receipt& added = *update.prepared;
   slot.prepared = added.id;
   receipts_[added.id] = update.prepared;
   changes[receipt_key(added.id)] = to_record(added);
-  if (std::exchange(slot.stored_id, added.task) != added.task) {
-    changes[Encoder(prefix_ + task_letter).ordered(task).take()] = StoredValue{Encoder().uuid(added.task).take()};
-  }
+  store_id(task, added.task, changes);
 }
 
 void ReceiptLedger::clear(store::Changes& changes) {

@@ -53,6 +53,7 @@ struct LedgerUpdate {
   std::vector<Verdict> verdicts;
   std::vector<Routed> routed;
   std::shared_ptr<const Receipt> prepared;
+  std::optional<Uuid> task_id;  ///< to be stored, as that of a prepared receipt is
 };
 
 /// Finds the receipt that covers a flowfile.
@@ -82,6 +83,9 @@ class ReceiptLedger {
   /// replaces an abandoned one, which may still be writing. That always gets `fresh`.
   Uuid name_task(std::size_t number, const Uuid& fresh);
 
+  /// The ids of all tasks that have been stored, whether or not the sink still has that many.
+  std::vector<Uuid> stored_ids() const;
+
   /// All receipts but those of the batches that tasks are about to commit.
   std::vector<std::shared_ptr<const Receipt>> snapshot() const;
 
@@ -100,6 +104,7 @@ class ReceiptLedger {
   };
 
   std::string receipt_key(const Uuid& id) const;
+  void store_id(std::size_t task, const Uuid& id, store::Changes& changes);
 
   std::string prefix_;
   std::map<Uuid, std::shared_ptr<const Receipt>> receipts_;

@@ -26,6 +26,16 @@ class BatchSinkTest : public ::testing::Test, public FakeDatabaseFlow {
                         "connections": [{{"from": "in", "on": "success", "to": "put", {}}}]}})",
                     connection_keys));
   }
+
+  void put_lines_for_large_batches(std::size_t count, std::size_t max_count) {
+    observes = false;
+    database.policy = {.count = 20'000, .linger = 1s, .outgrows_queues = true};
+    use(fmt::format(R"({{"processors": {{"put": {{"type": "Put", "terminate": "success"}},
+        "split": {{"type": "SplitText", "terminate": "original", "properties": {{"Line Split Count": 1}}}}}},
+        "connections": [{{"from": "split", "on": "splits", "to": "put", "max_count": {}}}]}})",
+                    max_count));
+    put({as_lines(rows_from(0, count))}, "split");
+  }
 };
 
 TEST_F(BatchSinkTest, BoundsABatchByCountBytesAndWhatTheWriterAccepts) {
@@ -47,6 +57,45 @@ TEST_F(BatchSinkTest, BoundsABatchByTheRoomDownstream) {
   engine().settle();
   EXPECT_EQ(database.rows, rows_from(0, 10));
   EXPECT_THAT(database.transactions, Each(Le(4U)));
+}
+
+TEST_F(BatchSinkTest, ABatchMayOutgrowItsQueueAndBackPressureReturnsInAnOutage) {
+  put_lines_for_large_batches(120'000, 5000);
+  database.on_call = [&](std::string_view call) {
+    if (call == "begin" && database.rows.size() > 30'000) throw Outage("down");
+  };
+  simulation.advance(1min);
+  EXPECT_GT(std::ranges::max(database.transactions), 5000U);
+  EXPECT_THAT(database.transactions, Each(Le(20'000U)));
+  EXPECT_LE(engine().statistics().remaining, 1 + 5000 + 2 * 20'000U);
+  database.on_call = [](std::string_view) {};
+  simulation.advance(1min);
+  EXPECT_EQ(database.rows, rows_from(0, 120'000));
+
+  // All credit that was given early has been taken back.
+  engine().set_running("put", false);
+  put({as_lines(rows_from(0, 20'000))}, "split");
+  engine().settle();
+  EXPECT_EQ(engine().statistics().remaining, 1 + 5000U);
+}
+
+TEST_F(BatchSinkTest, ABatchDoesNotOutgrowAQueueWithALowLimit) {
+  put_lines_for_large_batches(2000, 100);
+  engine().settle();
+  EXPECT_EQ(database.rows, rows_from(0, 2000));
+  EXPECT_THAT(database.transactions, Each(Le(100U)));
+}
+
+TEST_F(BatchSinkTest, WritesTheSameBatchAgainIfTheWriterAsks) {
+  int tries = 0;
+  database.on_call = [&](std::string_view call) {
+    if (call == "prepare" && ++tries < 3) throw BatchSink::WriteAgain("smaller requests");
+  };
+  const TimePoint start = simulation.environment().now();
+  put({"a", "b"});
+  engine().settle();
+  EXPECT_THAT(database.transactions, ElementsAre(2));
+  EXPECT_LT(simulation.environment().now() - start, 300ms);  // two back-offs would take that long
 }
 
 TEST_F(BatchSinkTest, JoinsTheFlowFilesThatCameOneByOneWhileItWrote) {

@@ -47,6 +47,45 @@ TEST_F(ExactlyOnce, SurvivesACrashAfterEachCall) {
   EXPECT_EQ(database.marks.size(), 1U);  // the task has kept its id
 }
 
+TEST_F(ExactlyOnce, FencesWhatAnyTaskLeftOpenBeforeItsFirstReceipt) {
+  database.policy = {.count = 1, .needs_fencing = true};
+  use_alone(R"("tasks": 3)");
+  for (const std::string& row : rows_from(0, 3)) put({row});
+  while (database.open_transactions.size() < 2 && (simulation.step() || simulation.fire_timer())) {
+  }
+  ASSERT_EQ(database.open_transactions.size(), 2U);
+  crash();
+  use_alone();
+  engine().settle();
+  EXPECT_THAT(database.open_transactions, IsEmpty());
+  std::ranges::sort(database.rows);
+  EXPECT_EQ(database.rows, rows_from(0, 3));
+}
+
+TEST_F(ExactlyOnce, StoringATasksIdNeitherTakesNorWidensATurn) {
+  database.policy.needs_fencing = true;
+  use_alone(R"("every": "1 hour")");
+  put({"a", "b"});
+  simulation.advance(1min);
+  EXPECT_THAT(database.rows, ElementsAre("a"));
+}
+
+TEST_F(ExactlyOnce, SurvivesACrashWhileALargeBatchIsRoutedInParts) {
+  observes = false;
+  database.policy = {.count = 20'000, .outgrows_queues = true};
+  use(R"({"processors": {"put": {"type": "Put"}, "audit": {"type": "Audit", "terminate": "success", "disabled": true}},
+          "connections": [{"from": "put", "on": "success", "to": "audit", "max_count": 11000}]})");
+  put(rows_from(0, 20'000));
+  engine().settle();
+  ASSERT_GT(database.rows.size(), 11'000U);
+  EXPECT_EQ(stored_receipts(*this), 1U);
+  crash();
+  engine().set_running("audit", true);
+  engine().settle();
+  EXPECT_EQ(database.rows, rows_from(0, 20'000));
+  EXPECT_EQ(audit.rows, database.rows);
+}
+
 TEST_F(ExactlyOnce, ASinkWithoutReceiptsRepeatsAfterACrash) {
   database.gives_receipts = false;
   put({"a"});
@@ -207,7 +246,10 @@ TEST_P(ExactlyOnceAtRandom, ThroughCrashesCutsStopsAndChangesOfTheFlow) {
                         run.database.has_groups ? 1 : 1 + below(3), prioritizers, 3 + below(40), 3 + below(40)));
   };
   change_flow();
-  run.database.policy = {.count = 1 + below(30), .linger = below(2) * 20ms};
+  run.database.policy = {.count = 1 + below(30),
+                         .linger = below(2) * 20ms,
+                         .outgrows_queues = GetParam() % 3 == 1,
+                         .needs_fencing = GetParam() % 3 == 1};
 
   std::vector<std::string> all;
   std::vector<std::string> good;

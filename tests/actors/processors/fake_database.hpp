@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,7 @@ struct FakeDatabase {
   std::map<std::string, std::string> marks;  ///< only the last receipt of each task
   std::map<std::string, std::vector<std::string>> rows_by_receipt;
   std::size_t writes = 0;
+  std::set<std::string> open_transactions;  ///< by task; a writer that is destroyed leaves its own open
 };
 
 class FakeSink final : public BatchSink {
@@ -63,6 +65,8 @@ class FakeSink final : public BatchSink {
       batch_.clear();
       step.set_transit_uri("fake://server/table");
       enter("begin");
+      const std::scoped_lock lock(database_.mutex);
+      database_.open_transactions.insert(task_);
     }
     bool accepts(const FlowFile& flowfile, Step& /*step*/) override { return !flowfile.get("begins.batch"); }
     void write(const FlowFile& flowfile, Step& step) override {
@@ -79,7 +83,7 @@ class FakeSink final : public BatchSink {
       database_.rows_by_receipt[receipt_] = batch_;
       return receipt_;
     }
-    void commit(Step& /*step*/) override {
+    void commit(Step& step) override {
       enter("commit");
       {
         const std::scoped_lock lock(database_.mutex);
@@ -87,10 +91,16 @@ class FakeSink final : public BatchSink {
         database_.transactions.push_back(batch_.size());
         database_.marks[task_] = receipt_;
       }
+      fence(task_, step);
       database_.on_call("committed");
     }
-    void rollback(Step& /*step*/) override {
+    void fence(std::string_view task, Step& /*step*/) override {
+      const std::scoped_lock lock(database_.mutex);
+      database_.open_transactions.erase(std::string(task));
+    }
+    void rollback(Step& step) override {
       batch_.clear();
+      fence(task_, step);
       database_.on_call("rollback");
     }
     Relationship route(FlowFile& flowfile, std::size_t index, Step& step) override {
