@@ -63,12 +63,9 @@ class CursorResult final : public Result {
 
   void finish() {
     page_.reset();
-    if (has_own_transaction_) {
-      connection_.commit();
-      has_own_transaction_ = false;
-    } else {
-      execute_("CLOSE " + name_, {});
-    }
+    // END is a commit that the server's log tells from that of a batch.
+    execute_(has_own_transaction_ ? "END" : "CLOSE " + name_, {});
+    if (std::exchange(has_own_transaction_, false)) connection_.commit();
   }
 
   Connection& connection_;
