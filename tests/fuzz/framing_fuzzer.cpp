@@ -27,19 +27,23 @@ struct Message {
 /// The plain way, with the whole stream at hand.
 std::vector<Message> expected(std::string_view stream, const Framing& framing) {
   static const std::regex count_pattern("([1-9][0-9]{0,8}) <");
+  static const std::regex next_count_pattern("([1-9][0-9]{0,8}) ");
+  bool was_counted = false;
   std::vector<Message> messages;
   for (std::size_t at = 0; at < stream.size();) {
     std::size_t end = stream.find(framing.delimiter, at);
     std::size_t skipped = framing.delimiter.size();
     Ending ending = end == std::string_view::npos ? Ending::closed : Ending::complete;
     const std::string start(stream.substr(at, 11));
-    if (std::smatch count; framing.counts_octets &&
-                           std::regex_search(start, count, count_pattern, std::regex_constants::match_continuous)) {
+    if (std::smatch count;
+        framing.counts_octets && std::regex_search(start, count, was_counted ? next_count_pattern : count_pattern,
+                                                   std::regex_constants::match_continuous)) {
       at += count.str(1).size() + 1;
       end = at + std::stoul(count.str(1));
       skipped = 0;
       ending = end > stream.size() ? Ending::cut_off : Ending::complete;
     }
+    was_counted = skipped == 0;
     const std::string bytes(stream.substr(at, end - at));
     if (!bytes.empty()) messages.push_back({bytes, at, bytes.size() > max_message_bytes ? Ending::too_long : ending});
     at += bytes.size() + skipped;

@@ -33,7 +33,8 @@ bool Framer::begin_message(std::string_view& input, bool is_at_end) {
     std::uint64_t count = 0;
     const auto digits = static_cast<std::size_t>(
         std::from_chars(first, first + std::min(input.size(), max_count_digits), count).ptr - first);
-    constexpr std::string_view after_count = " <";
+    // After a counted message, one that lacks its `<` must not swallow those behind it, which bring no delimiter.
+    const std::string_view after_count = was_counted_ ? " " : " <";
     const std::string_view next = input.substr(digits, after_count.size());
     if (next == after_count) {
       input.remove_prefix(digits + 1);
@@ -69,6 +70,7 @@ bool Framer::consume(Block& block, std::size_t size, std::optional<Ending> end) 
     is_intact = add_frame(block, input.substr(0, length), Ending::complete) && is_intact;
     input.remove_prefix(length + (is_counted ? 0 : delimiter.size()));
     state_ = State::between_messages;
+    was_counted_ = is_counted;
     is_too_long_ = false;
   }
   undecided_ = input;

@@ -53,6 +53,7 @@ class Framer {
 
   State state_ = State::between_messages;
   std::uint64_t left_to_count_ = 0;
+  bool was_counted_ = false;         ///< the message before this one
   bool is_too_long_ = false;         ///< a part of this message has been given already
   std::uint64_t received_ = 0;       ///< of the whole stream
   std::uint64_t message_start_ = 0;  ///< in the stream

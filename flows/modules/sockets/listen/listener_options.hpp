@@ -43,7 +43,8 @@ std::string listener_details(bool has_tcp, bool has_udp);
 struct Framing {
   std::string delimiter = "\n";  ///< not empty
   /// Whether a frame that begins with a number from 1 up, a space and `<` has that many bytes after the space, and no
-  /// delimiter. That is the octet counting of RFC 6587, and each frame may choose.
+  /// delimiter. That is the octet counting of RFC 6587, and each frame may choose. After such a frame, the number and
+  /// the space are enough. A datagram may begin with its count too.
   bool counts_octets = false;
   std::size_t max_message_bytes = 65507;
 };

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <charconv>
 #include <cstring>
 #include <deque>
 #include <map>
@@ -32,6 +33,13 @@ constexpr std::size_t least_charged_bytes = 256;
 
 constexpr Duration drop_check_interval = std::chrono::milliseconds(100);
 constexpr Duration lookup_timeout = std::chrono::seconds(10);
+
+/// Some senders put the count before a datagram's message too, as `logger --octet-count` does.
+std::string_view without_octet_count(std::string_view datagram) {
+  std::size_t count = 0;
+  const std::string_view rest(std::from_chars(datagram.begin(), datagram.end(), count).ptr, datagram.end());
+  return count > 0 && rest.starts_with(' ') && rest.size() - 1 == count ? rest.substr(1) : datagram;
+}
 
 class UdpReceiver final : public Receiver {
  public:
@@ -165,6 +173,7 @@ class UdpReceiver final : public Receiver {
   void enqueue(std::string_view datagram, const std::shared_ptr<const Peer>& peer) {
     // Others could send between bind() and connect().
     if (only_sender_ && peer->address != *only_sender_) return;
+    if (options_.framing.counts_octets) datagram = without_octet_count(datagram);
     if (queue_.empty() || queue_.back().bytes.size() + datagram.size() > Block::usual_bytes) {
       queue_.push_back(std::exchange(spare_, {}));
       queue_.back().bytes.reserve(Block::usual_bytes);
