@@ -18,15 +18,16 @@ class Files(FlowTest):
             "services": services or {},
             "processors": {"read": {"type": "GetFile", "properties": {"Input Directory": "in"}}, "p": processor,
                            "write": {"type": "PutFile", "terminate": ["success"], "properties": {"Directory": "out"}}},
-            "connections": [{"from": "read", "on": "success", "to": "p"}, {"from": "p", "on": "success", "to": "write"}]}))
+            "connections": [{"from": "read", "on": "success", "to": "p"},
+                            {"from": "p", "on": "success", "to": "write"}]}))
         log = self.sluice("run", "flow.json", "--once", status=None)
         return self.written(), log
 
     def convert(self, reader, files):
         self.setUp()
-        return self.run_once(files, {"type": "ConvertRecord", "properties": {"Record Reader": "r", "Record Writer": "w"}},
-                             {"r": {"type": reader, "properties": {"Raw message": True}},
-                              "w": {"type": "JsonRecordSetWriter"}})
+        return self.run_once(
+            files, {"type": "ConvertRecord", "properties": {"Record Reader": "r", "Record Writer": "w"}},
+            {"r": {"type": reader, "properties": {"Raw message": True}}, "w": {"type": "JsonRecordSetWriter"}})
 
     def test_a_large_file_reads_the_same_however_it_was_saved(self):
         lines = [f'{HEAD}[a n="\\"{number}"] größe {"x" * (number % 150)}.' for number in range(12_000)]
@@ -61,9 +62,9 @@ class Files(FlowTest):
         def with_parameters(count, element="a"):
             return f"{HEAD}[{element}{''.join(f' n{it}={chr(34) * 2}' for it in range(count))}]".encode()
 
-        written, log = self.run_once({"most": with_parameters(999), "many": with_parameters(1000),
-                                      "name": with_parameters(1, "a" * 1025), "large": HEAD.encode() + b"- " * (9 << 20)},
-                                     {"type": "ParseSyslog5424"})
+        files = {"most": with_parameters(999), "many": with_parameters(1000), "name": with_parameters(1, "a" * 1025),
+                 "large": HEAD.encode() + b"- " * (9 << 20)}
+        written, log = self.run_once(files, {"type": "ParseSyslog5424"})
         self.assertEqual(list(written), ["most"])
         for words in ("at most 1,000 elements and parameters", "a name of over 1024 bytes", "larger than 16 MB"):
             self.assertIn(words, self.sluice("dead-letters", "list") + log)
