@@ -154,6 +154,7 @@ Spec put_syslog_spec() {
       .example = R"({"Hostname": "logs.example.com", "Protocol": "TCP", "Port": 514, "Message Priority": 14,
                      "Message Body": "sluice: received ${filename}"})",
       .create = construct<PutSyslog>,
+      .nifi = {.dropped_keys = {{"Send Buffer Size", "*"}}},
   };
   const auto part = [](const char* name, const char* summary, std::optional<std::string> preset, bool is_required) {
     return PropertySpec{.name = name,
