@@ -47,13 +47,14 @@ std::optional<Value> to_number(const Type& type, std::string_view text, Arena& a
   if (plain && (is_real ? type.is_inferred : type.kind != TypeKind::decimal && is_whole(type, text))) {
     return Value::number(text);
   }
-
-  const std::optional<DecimalNumber> numeral = DecimalNumber::parse(text);
-  if (!numeral) return std::nullopt;
   if (is_real) {
+    if (!plain && !DecimalNumber::parse(text)) return std::nullopt;
     if (text.starts_with('+')) text.remove_prefix(1);
     return type.kind == TypeKind::float32 ? to_real<float>(text, arena) : to_real<double>(text, arena);
   }
+
+  const std::optional<DecimalNumber> numeral = DecimalNumber::parse(text);
+  if (!numeral) return std::nullopt;
   if (type.kind == TypeKind::decimal) {
     if (!fits_decimal(type, *numeral)) return std::nullopt;
     return Value::number(plain && plain->fraction_digits <= type.scale ? text : arena.keep(numeral->plain()));

@@ -2,6 +2,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <limits>
 
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/records/decimal_number.hpp>
@@ -21,6 +22,13 @@ Value spell(Real number, Arena& arena) {
   if (std::isnan(number)) return Value::string("NaN");
   if (std::isinf(number)) return Value::string(number < 0 ? "-Infinity" : "Infinity");
   std::array<char, 32> room{};
+  // In this range, the fixed notation has the same digits as the scientific.
+  if (const Real size = std::abs(number);
+      size >= Real(1e-4) && size < Real(1ULL << std::numeric_limits<Real>::digits)) {
+    char* end = std::to_chars(room.begin(), room.end(), number, std::chars_format::fixed).ptr;
+    if (std::find(room.data(), end, '.') == end) end = std::ranges::copy(std::string_view(".0"), end).out;
+    return Value::number(arena.keep({room.data(), end}));
+  }
   char* const end = std::to_chars(room.begin(), room.end(), number, std::chars_format::scientific).ptr;
   const DecimalNumber numeral = DecimalNumber::parse({room.data(), end}).value();
   const bool is_plain = numeral.point <= max_plain_digits && numeral.point > -max_plain_digits;

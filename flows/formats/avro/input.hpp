@@ -27,6 +27,8 @@ class Input {
   /// point into those bytes until the next call.
   template <class Take>
   auto parse(Take take) {
+    // Finding the buffer empty by an exception would take longer than parsing a small message.
+    if (rest_.empty() && !is_at_end()) fill(1);
     for (;;) {
       std::string_view in = rest_;
       try {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <sluice/flows/modules/json/lone_object.hpp>
 #include <sluice/flows/sdk/json.hpp>
 #include <sluice/flows/sdk/json_records.hpp>
 #include <sluice/flows/sdk/records/record_reader.hpp>
@@ -119,6 +120,41 @@ class JsonParser final : public RecordParser {
   json::Value tree_;
 };
 
+/// For small content, which is often a message with one object. Any other goes to a JsonParser.
+class SmallJsonParser final : public RecordParser {
+ public:
+  SmallJsonParser(Content content, const JsonRules& rules) : content_(std::move(content)), rules_(rules) {}
+
+  bool next(Record& record) override {
+    if (general_) return general_->next(record);
+    if (std::exchange(has_begun_, true)) return false;
+    if (const std::optional<Value> object = read_lone_object(content_, rules_.options.max_string, record.arena)) {
+      record.fields = *object;
+      record.is_verbatim = true;
+      return true;
+    }
+    general_ = std::make_unique<JsonParser>(content_, rules_);
+    return general_->next(record);
+  }
+
+  std::uint64_t progress() const override {
+    if (general_) return general_->progress();
+    return has_begun_ ? content_.size() : 0;
+  }
+
+  std::string location() const override {
+    if (general_) return general_->location();
+    const std::string text = content_.text();
+    return line_location(1 + std::ranges::count(text.substr(0, text.find('{')), '\n'));
+  }
+
+ private:
+  Content content_;
+  const JsonRules& rules_;
+  bool has_begun_ = false;
+  std::unique_ptr<JsonParser> general_;
+};
+
 /// The record that a type is, or has as its items.
 SchemaPtr record_in(const Type& type) {
   for (const Type& item : type.items) {
@@ -140,6 +176,9 @@ class JsonTreeReader final : public RecordReader {
 
  private:
   std::unique_ptr<RecordParser> parser(const FlowFile& flowfile, const SchemaPtr& /*schema*/) const override {
+    if (flowfile.size() <= max_lone_object_bytes && !rules_.starting_field && rules_.leniency == json::Leniency::none) {
+      return std::make_unique<SmallJsonParser>(flowfile.content(), rules_);
+    }
     return std::make_unique<JsonParser>(flowfile.content(), rules_);
   }
 
