@@ -12,19 +12,8 @@ constexpr std::uint64_t max_small_bytes = kibibytes(16).bytes;
 
 }  // namespace
 
-/// Lets a reader take what Step::read() has in memory, and so saves a system call for each small flowfile.
-class FlowFileRecords::MemoryFile final : public ContentFile {
- public:
-  std::uint64_t id() const override { return 0; }
-  void read(std::uint64_t offset, std::span<char> buffer) const override {
-    bytes.copy(buffer.data(), buffer.size(), offset);
-  }
-
-  std::string_view bytes;
-};
-
 FlowFileRecords::FlowFileRecords(const records::RecordReader& reader, bool needs_schema)
-    : reader_(reader), needs_schema_(needs_schema), memory_(std::make_shared<MemoryFile>()) {}
+    : reader_(reader), needs_schema_(needs_schema) {}
 
 void FlowFileRecords::open(const FlowFile& flowfile, Step& step) {
   source_.reset();
@@ -38,10 +27,7 @@ void FlowFileRecords::open(const FlowFile& flowfile, Step& step) {
 
   FlowFile input = flowfile;
   const bool is_small = flowfile.size() <= max_small_bytes;
-  if (is_small) {
-    memory_->bytes = step.read(flowfile);
-    input.set_content(Content({memory_, 0, memory_->bytes.size()}));
-  }
+  if (is_small) input.set_content(memory_.view(step.read(flowfile)));
   const auto start_pass = [&] {
     source_ = reader_.open(input);
     source_->prepare_without_inference();

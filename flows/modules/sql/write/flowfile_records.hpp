@@ -13,6 +13,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include <sluice/flows/sdk/memory_content.hpp>
 #include <sluice/flows/sdk/records.hpp>
 
 namespace sluice::sql_module {
@@ -42,15 +43,13 @@ class FlowFileRecords {
   std::string location() const;
 
  private:
-  class MemoryFile;
-
   void collect_names(bool keeps_records);
   void add_names(const records::Value& fields);
   bool read();
 
   const records::RecordReader& reader_;
   bool needs_schema_;
-  std::shared_ptr<MemoryFile> memory_;
+  MemoryContent memory_;
   std::unique_ptr<records::RecordSource> source_;
   std::stop_token stop_;
   records::Record record_;
