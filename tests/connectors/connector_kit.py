@@ -105,7 +105,7 @@ class _Rules(Connector):
         if not self.server:
             wait_a_while()
             return False
-        is_restart = number % (self.kills // self.server_restarts) == 0
+        is_restart = self.server_restarts and number % (self.kills // self.server_restarts) == 0
         has_cut = False
         if self.commit_marker and (is_restart or number % 4 != 0):
             # In turn, Sluice dies with the connection, or goes on and must find out what became of its commit.

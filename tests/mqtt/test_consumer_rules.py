@@ -1,0 +1,30 @@
+"""The rules for every connector, for ConsumeMQTT on Mosquitto."""
+
+from connector_kit import ServerRules
+from mqtt_connectors import MqttSource
+from mqtt_flows import OnMosquitto
+
+
+class Version3AtLeastOnce(ServerRules, MqttSource, OnMosquitto):
+    pass
+
+
+class OnlyKills(MqttSource):
+    test_memory_does_not_grow_with_the_amount_of_data = None
+
+
+class ExactlyOnce(OnlyKills):
+    qos, is_exactly_once = 2, True
+    server_restarts = 0  # after one, Mosquitto 2.0.11 sends messages again that it had released
+
+
+class Version3ExactlyOnce(ExactlyOnce, OnMosquitto):
+    pass
+
+
+class Version5AtLeastOnce(OnlyKills, OnMosquitto):
+    version = "v5.0"
+
+
+class Version5ExactlyOnce(ExactlyOnce, OnMosquitto):
+    version = "v5.0"
