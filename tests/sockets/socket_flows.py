@@ -1,6 +1,5 @@
 """What the tests of the listeners and senders share."""
 
-import json
 import re
 import socket
 from pathlib import Path
@@ -58,8 +57,8 @@ class SocketTest(FlowTest):
     def health(self):
         return self.ask("getHealth", token="").json
 
-    def await_reason(self, words, name):
-        eventually(lambda: not self.health()["healthy"] and words in json.dumps(self.processor(name)))
+    def await_reason(self, words):
+        eventually(lambda: not self.health()["healthy"] and words in self.ask("getStatus").text)
 
     def anonymous_bytes(self):
         """Zero under a sanitizer, which has memory of its own."""

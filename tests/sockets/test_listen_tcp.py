@@ -101,7 +101,7 @@ class Connections(SocketTest):
         with socket.create_server(("127.0.0.1", 0)) as other:
             self.address = other.getsockname()
             self.start(self.listener_flow("ListenTCP", {"Port": self.address[1]}))
-            self.await_reason(f"cannot listen on tcp://127.0.0.1:{self.address[1]}: Address already in use", "listen")
+            self.await_reason(f"cannot listen on tcp://127.0.0.1:{self.address[1]}: Address already in use")
         self.listening_port()
         self.connect().sendall(b"late\n")
         self.assertEqual(self.held(1)[0][0], b"late")
@@ -109,7 +109,7 @@ class Connections(SocketTest):
 
     def test_an_unknown_interface_is_an_outage(self):
         self.start(self.listener_flow("ListenTCP", {"Local Network Interface": "nowhere0"}))
-        self.await_reason("no network interface 'nowhere0'", "listen")
+        self.await_reason("has an address here; set Local Network Interface")
 
     def test_nothing_is_lost_while_the_disk_budget_is_used_up(self):
         collector = self.enterContext(Collector())

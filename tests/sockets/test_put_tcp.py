@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import ssl
 import subprocess
 import time
@@ -50,12 +51,11 @@ class Rules(SinkRules, ServerRules, FlowTest):
             "Record Reader": "reader", "Record Writer": "writer"}}
 
     def stored(self):
+        self.server.stop()  # which waits until it has read all
         return [(record["number"], record["text"]) for record in map(json.loads, self.server.lines())]
 
-    def run_to_the_end(self):
-        super().run_to_the_end()
-        self.server.stop()
-        self.server.start()
+    def arrived(self):
+        return [json.loads(line)["number"] for line in self.server.lines()]
 
     def disturb(self, process, number, seconds):
         time.sleep(self.random.uniform(0, 1.2 * seconds))
@@ -111,6 +111,17 @@ class Sending(SocketTest):
         eventually(lambda: collector.size() > len(text), 120)
         self.assertTrue(collector.streams == [text.encode() + b"\n"])
 
+    def test_answers_are_taken_between_batches_too(self):
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            listener.settimeout(60)
+            self.drop("line", "question\n")
+            self.start(sending_flow(listener.getsockname()[1], {"Idle Connection Expiration": "0 sec"}))
+            with listener.accept()[0] as connection:
+                connection.settimeout(60)
+                eventually(lambda: self.processor("send")["sent"]["success"]["count"])
+                connection.sendall(bytes(40_000_000))
+                self.assertEqual(connection.recv(100), b"question\n")
+
     def test_nothing_is_lost_or_repeated_while_a_listener_of_ours_restarts(self):
         collector = self.enterContext(Collector())
         port = free_port()
@@ -144,7 +155,7 @@ class SlowReceiver(SocketTest):
         self.lines = numbered(range(4000), 4000)
         self.drop("lines", terminated(self.lines).decode())
         self.start(sending_flow(self.collector.port, {"Timeout": "1 sec"}))
-        self.await_reason("is connected, but has taken nothing", "send")
+        self.await_reason("is connected, but has taken nothing")
 
     def test_it_is_reported_and_gets_each_message_once(self):
         self.begin()
@@ -175,7 +186,7 @@ class Tls(SocketTest):
                                 services={"tls": self.certificates.service(client)}))
 
     def assert_refused(self, words):
-        self.await_reason(words, "send")
+        self.await_reason(words)
         self.assertEqual(self.collector.size(), 0)
         self.assertFalse(self.processor("send")["sent"].get("success", {}).get("count"))
 

@@ -54,8 +54,10 @@ class Listening(UdpTest):
         for datagram in numbered(range(5000), 200):
             sender.sendto(datagram, self.address)
         eventually(lambda: "datagrams were dropped" in self.log.read_text())
+        counted = self.processor("listen")["dropped_messages"]
         self.stop()
         dropped = [int(it) for it in re.findall(r"(\d+) datagrams were dropped", self.log.read_text())]
+        self.assertTrue(0 < counted <= sum(dropped))
         self.assertLessEqual(len(dropped), 3)
         self.start(None)
         self.assertGreater(self.queued("listen -> next"), 50)
@@ -63,7 +65,7 @@ class Listening(UdpTest):
 
     def test_a_port_in_use_is_an_outage(self):
         self.start(self.listener_flow("ListenUDP", {"Port": self.udp_socket().getsockname()[1]}))
-        self.await_reason("Address already in use", "listen")
+        self.await_reason("Address already in use")
 
     def test_validate_refuses_what_cannot_work(self):
         for properties, words in (({"Port": 65536}, "a port is a number from 0 to 65535"),
@@ -99,7 +101,7 @@ class Sending(UdpTest):
         port = placeholder.getsockname()[1]
         lines = numbered(range(50))
         self.send_lines(port, lines)
-        self.await_reason(f"cannot send datagrams to 127.0.0.1:{port}: Connection refused", "send")
+        self.await_reason(f"cannot send datagrams to 127.0.0.1:{port}: Connection refused")
         placeholder.close()
         receiver = self.udp_socket(port)
         self.assertEqual([receiver.recv(100) for _ in lines], lines)

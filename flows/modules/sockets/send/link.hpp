@@ -17,8 +17,11 @@ class Link {
  public:
   virtual ~Link() = default;
 
-  /// Whether it can be used for another batch.
+  /// Discards what the receiver has sent, and returns whether the link can be used for another batch. Never throws.
   virtual bool is_usable() = 0;
+
+  /// Readable when is_usable() has something to do. Negative if it never has.
+  virtual int input_descriptor() const = 0;
 
   /// `ends` has the offset after each datagram. TCP ignores it.
   virtual void send(std::string_view bytes, std::span<const std::size_t> ends, Step& step) = 0;

@@ -1,3 +1,5 @@
+#include <atomic>
+
 #include <sluice/flows/modules/sockets/send/message_sender.hpp>
 #include <sluice/flows/sdk/charsets.hpp>
 #include <sluice/flows/sdk/messages/outgoing_messages.hpp>
@@ -55,13 +57,29 @@ class PutTcp final : public MessageSender {
   std::uint64_t add_records(const FlowFile& flowfile, MessageOutput& output, Step& step) const {
     messages::OutgoingMessages messages(*records_);
     messages.open(flowfile, step);
-    while (const std::optional<std::string_view> message = messages.next()) output.add(*message, {});
+    std::optional<bool> begins_with_brace;
+    bool ends_with_brace = false;
+    while (const std::optional<std::string_view> message = messages.next()) {
+      if (!begins_with_brace) begins_with_brace = message->starts_with('{');
+      ends_with_brace = message->ends_with('}');
+      output.add(*message, {});
+    }
+    // A JSON writer ends no line after its last object, which would share a line with the next flowfile's first.
+    if (begins_with_brace == true && ends_with_brace && writes_json(flowfile, messages.schema())) output.add("\n", {});
     return messages.count();
+  }
+
+  bool writes_json(const FlowFile& flowfile, const records::SchemaPtr& schema) const {
+    if (is_known_as_json_) return true;
+    FlowFile described = flowfile;
+    records_->writer->open(flowfile, schema)->set_attributes(described);
+    return is_known_as_json_ = described.get("mime.type").text() == "application/json";
   }
 
   Expression delimiter_;
   codecs::ContentCharset charset_;
   std::optional<messages::OutgoingMessages::Options> records_;
+  mutable std::atomic<bool> is_known_as_json_ = false;
   Relationship success_;
 };
 
@@ -105,7 +123,8 @@ Spec put_tcp_spec() {
       .type = "PutTCP",
       .summary = "Sends each flowfile's content, or its records, over TCP or TLS.",
       .details = sender_details(true, false) +
-                 "\n\nContent of any size is streamed. Nothing is sent of a flowfile with a malformed record, unless "
+                 "\n\nContent of any size is streamed. Each JSON record ends with a line break, where NiFi puts none "
+                 "after a flowfile's last. Nothing is sent of a flowfile with a malformed record, unless "
                  "that comes after the first 6 MB of its batch.",
       .properties = properties(),
       .relationships = {{"success", "The receiver has it."},

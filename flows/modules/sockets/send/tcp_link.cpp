@@ -32,6 +32,10 @@ constexpr int timeouts_for_slow_receiver = 30;
 constexpr unsigned unanswered_packets_of_dead_receiver = 3;
 
 constexpr Duration longest_wait_for_verdict = std::chrono::seconds(1);
+/// For a receiver that answers, to read the rest and close.
+constexpr Duration longest_wait_for_close = milliseconds(500);
+constexpr Duration wait_for_first_answer = milliseconds(20);
+
 constexpr auto slow_receiver = "slow receiver";
 
 class TcpLink final : public Link {
@@ -46,10 +50,20 @@ class TcpLink final : public Link {
                 step.environment().network(), step.stop_token()),
         stream_(socket_.stream()) {}
 
-  // Closing with unread input would reset the connection, and the receiver might discard what it has not yet read.
+  // Input that meets a closed socket resets the connection, and the receiver may then discard what it has not read.
   ~TcpLink() override {
-    if (is_usable() || stream_.has_ended()) stream_.shut_down_writing();
+    if (!is_usable() && !stream_.has_ended()) return;
+    stream_.shut_down_writing();
+    if (!has_answered_ && !options_.connects_per_flowfile) return;
+    const Duration patience = has_answered_ ? longest_wait_for_close : wait_for_first_answer;
+    const Clock::time_point deadline = Clock::now() + longest_wait_for_close;
+    pollfd input{stream_.descriptor(), POLLIN};
+    for (Duration wait = patience; is_usable() && wait > Duration{}; wait = deadline - Clock::now()) {
+      if (poll(&input, 1, static_cast<int>(wait / milliseconds(1))) <= 0) return;
+    }
   }
+
+  int input_descriptor() const override { return stream_.descriptor(); }
 
   bool is_usable() override {
     try {
@@ -82,7 +96,7 @@ class TcpLink final : public Link {
   void discard_input() {
     constexpr int most_reads = 256;
     std::array<char, kibibytes(16).bytes> ignored;
-    for (int reads = 0; reads < most_reads && stream_.read(ignored) > 0;) ++reads;
+    for (int reads = 0; reads < most_reads && stream_.read(ignored) > 0; ++reads) has_answered_ = true;
   }
 
   std::size_t unacknowledged_bytes() const {
@@ -155,6 +169,7 @@ class TcpLink final : public Link {
   net::ClientSocket socket_;
   net::Stream& stream_;
   std::optional<Clock::time_point> stop_deadline_;
+  bool has_answered_ = false;
   bool has_trouble_ = false;
 };
 

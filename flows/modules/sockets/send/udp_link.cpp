@@ -30,6 +30,7 @@ class UdpLink final : public Link {
   explicit UdpLink(const SenderOptions& options) : options_(options) {}
 
   bool is_usable() override { return true; }
+  int input_descriptor() const override { return -1; }
 
   void send(std::string_view bytes, std::span<const std::size_t> ends, Step& step) override {
     try {
