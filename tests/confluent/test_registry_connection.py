@@ -38,8 +38,8 @@ class ConnectionTest(RegistryTest):
 
 class Access(ConnectionTest):
     def test_the_user_and_the_headers_go_with_each_request(self):
-        self.converts(self.converting(settings={"Authentication Type": "BASIC", "Username": "ann", "Password": "s3 cret",
-                                                "request.header.X-Team": "sales"}))
+        self.converts(self.converting(settings={"Authentication Type": "BASIC", "Username": "ann",
+                                                "Password": "s3 cret", "request.header.X-Team": "sales"}))
         self.assertEqual({(request.headers["Authorization"], request.headers["X-Team"])
                           for request in self.registry.seen},
                          {("Basic " + base64.b64encode(b"ann:s3 cret").decode(), "sales")})
