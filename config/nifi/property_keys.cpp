@@ -198,7 +198,10 @@ std::vector<Property> current_properties(const Component& component, const Spec&
       import_report.report(!component.disabled || component.kind == Component::Kind::service, property.location,
                            fmt::format("{}, property {}: {}", title, quote(property.key), why));
     };
-    const bool is_dynamic = property.is_dynamic == true && spec.dynamic_properties;
+    // A type that declares what is a dynamic property in NiFi, as for a secret, maps that key to itself.
+    const bool is_declared_here = std::ranges::any_of(
+        spec.nifi.old_keys, [&](const NifiRename& key) { return key.from == property.key && key.to == key.from; });
+    const bool is_dynamic = property.is_dynamic == true && spec.dynamic_properties && !is_declared_here;
     const PropertySpec* rules = find_property(spec, property.key);
     if (is_dynamic && (rules != nullptr || config::find_by_new_key(spec, property.key) != nullptr)) {
       if (property.value) refuse(fmt::format("{} has a setting of that name here; rename the property", spec.type));

@@ -34,7 +34,7 @@ JAVA = ["java", "-XX:-UsePerfData", "-Djava.net.preferIPv4Stack=true", "-Dorg.sl
 QUICK_START = ["-Xms256m", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
 FULL_SPEED = ["-Xms1g", "-Xmx1g", "-XX:+UseParallelGC"]
 
-SETTINGS = {
+SETTINGS: dict[str, object] = {
     "process.roles": "broker,controller", "node.id": 1, "controller.listener.names": "CONTROLLER",
     "inter.broker.listener.name": "PLAIN", "log.dirs": "data",
     "offsets.topic.replication.factor": 1, "offsets.topic.num.partitions": 1,
@@ -73,8 +73,8 @@ class Kafka(PrivateServer):
     | listener    | port        | a client needs                                                                   |
     | PLAIN       | `port`      | nothing                                                                          |
     | LINKED      | `sasl_port` | SASL PLAIN. It advertises `link_port`, where a proxy to `sasl_port` must listen  |
-    | TLS         | `ports[..]` | to trust `ca.pem` in `directory`. This and the next two exist if it `is_secured` |
-    | MUTUAL_TLS  | `ports[..]` | also `client.pem` and `client.key`                                               |
+    | TLS         | `ports[..]` | TLS 1.2, and to trust `ca.pem` in `directory`. The last three need `is_secured`  |
+    | MUTUAL_TLS  | `ports[..]` | TLS, with `client.key` and the chain `client.pem`                                |
     | SASL_TLS    | `ports[..]` | TLS, and PLAIN, SCRAM, or OAUTHBEARER with an unsigned token                     |
 
     `is_for_benchmark` gives it the optimizing compiler and more memory, at the cost of a slower start.
@@ -119,7 +119,7 @@ class Kafka(PrivateServer):
         security = "org.apache.kafka.common.security"
         users = (f'{security}.plain.PlainLoginModule required user_{USER}="{PASSWORD}" '
                  f'user_{UNPRIVILEGED_USER}="{PASSWORD}";')
-        settings = {
+        settings: dict[str, object] = {
             **SETTINGS, "controller.quorum.voters": f"1@127.0.0.1:{self.ports['CONTROLLER']}",
             "listeners": listeners(self.ports),
             "advertised.listeners": listeners({**self.ports, "LINKED": self.link_port}),
@@ -131,6 +131,7 @@ class Kafka(PrivateServer):
             settings |= {
                 "ssl.keystore.type": "PEM", "ssl.keystore.location": "broker.keystore",
                 "ssl.truststore.type": "PEM", "ssl.truststore.location": "ca.pem",
+                "listener.name.tls.ssl.enabled.protocols": "TLSv1.2",
                 "listener.name.mutual_tls.ssl.client.auth": "required",
                 f"{sasl}.sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER",
                 f"{sasl}.plain.sasl.jaas.config": users,
@@ -144,14 +145,15 @@ class Kafka(PrivateServer):
         (self.directory / "server.properties").write_text("".join(lines))
 
     def make_certificates(self) -> None:
-        for name in ("ca", "broker", "client"):
-            signed = ["-CA", "ca.pem", "-CAkey", "ca.key", "-addext", "basicConstraints=CA:FALSE",
-                      "-addext", "subjectAltName=IP:127.0.0.1"]
+        for name, issuer in (("ca", ""), ("broker", "ca"), ("intermediate", "ca"), ("client", "intermediate")):
+            signed = ["-CA", f"{issuer}.pem", "-CAkey", f"{issuer}.key", "-addext", "subjectAltName=IP:127.0.0.1",
+                      "-addext", f"basicConstraints=critical,CA:{'TRUE' if name == 'intermediate' else 'FALSE'}"]
             output_of(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc",
                        "-days", "30", "-subj", f"/CN={name}", "-keyout", f"{name}.key", "-out", f"{name}.pem",
-                       *(signed if name != "ca" else [])], cwd=self.directory)
-        parts = ((self.directory / name).read_text() for name in ("broker.key", "broker.pem"))
-        (self.directory / "broker.keystore").write_text("".join(parts))
+                       *(signed if issuer else [])], cwd=self.directory)
+        for whole, parts in (("broker.keystore", ("broker.key", "broker.pem")),
+                             ("client.pem", ("client.pem", "intermediate.pem"))):
+            (self.directory / whole).write_text("".join((self.directory / part).read_text() for part in parts))
 
     def java(self) -> list[str]:
         home = installation()

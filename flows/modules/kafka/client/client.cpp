@@ -4,7 +4,6 @@
 #include <deque>
 #include <future>
 #include <mutex>
-#include <system_error>
 #include <thread>
 #include <vector>
 
@@ -22,9 +21,6 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t max_kept_warnings = 8;
 constexpr auto destruction_wait = 500ms;
-
-/// The longest that a call blocks without looking for a stop.
-constexpr Duration slice = 50ms;
 
 /// SaslHandshake, ApiVersions and SaslAuthenticate, which a broker answers for a client that it will not let in.
 bool is_handshake(std::int16_t api_key) { return api_key == 17 || api_key == 18 || api_key == 36; }
@@ -71,7 +67,6 @@ class Client::State {
   }
 
   ConnectionHealth health;
-  std::vector<std::shared_ptr<void>> kept;
 
  private:
   static State& of(void* opaque) { return *static_cast<State*>(opaque); }
@@ -223,8 +218,6 @@ Client::~Client() {
   }
 }
 
-void Client::keep_alive(std::shared_ptr<void> object) { state_->kept.push_back(std::move(object)); }
-
 std::string Client::outage() const { return state_->health.outage(); }
 
 std::string Client::last_problem() const { return state_->health.last_problem(); }
@@ -262,18 +255,6 @@ bool Client::is_broken() const { return rd_kafka_fatal_error(get(), nullptr, 0) 
 void Client::rethrow() {
   if (const std::exception_ptr thrown = state_->take_exception()) std::rethrow_exception(thrown);
   if (is_broken()) fail("go on with this Kafka client", RD_KAFKA_RESP_ERR__FATAL);
-}
-
-ErrorHandle Client::repeat(Duration limit, const std::stop_token& stop,
-                           const std::function<rd_kafka_error_t*(int)>& attempt) {
-  const auto deadline = Clock::now() + limit;
-  while (true) {
-    const auto began = Clock::now();
-    ErrorHandle error(attempt(timeout_ms(slice)));
-    if (!error || rd_kafka_error_is_retriable(error.get()) == 0 || Clock::now() >= deadline) return error;
-    if (stop.stop_requested()) throw Stopped();
-    std::this_thread::sleep_until(began + slice);
-  }
 }
 
 bool Client::close_consumer(Duration limit) {

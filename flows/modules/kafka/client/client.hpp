@@ -3,7 +3,7 @@
 // One librdkafka consumer or producer. Call the C API on get(); this class adds what that lacks:
 //
 // - Nothing goes to stderr, and errors say why the brokers cannot be reached: outage(), fail() and check().
-// - Calls that block obey a stop: call() and repeat().
+// - Calls that block obey a stop: call().
 // - Destruction does not wait for a silent broker.
 //
 //     Client client(service.config(ClientKind::producer), {.on_delivery = ...});
@@ -35,7 +35,6 @@ struct Destroyer {
 using MessageHandle = std::unique_ptr<rd_kafka_message_t, Destroyer<rd_kafka_message_destroy>>;
 using QueueHandle = std::unique_ptr<rd_kafka_queue_t, Destroyer<rd_kafka_queue_destroy>>;
 using TopicHandle = std::unique_ptr<rd_kafka_topic_t, Destroyer<rd_kafka_topic_destroy>>;
-using EventHandle = std::unique_ptr<rd_kafka_event_t, Destroyer<rd_kafka_event_destroy>>;
 using MetadataHandle = std::unique_ptr<const rd_kafka_metadata_t, Destroyer<rd_kafka_metadata_destroy>>;
 
 /// A time limit as the C API takes it: rounded up, and never negative, which would mean no limit.
@@ -60,14 +59,10 @@ class Client {
   Client& operator=(const Client&) = delete;
 
   /// Drops what is unsent, and does not leave the group: see close_consumer(). Waits for librdkafka's threads for at
-  /// most half a second, and then leaves them to end. So produce with RD_KAFKA_MSG_F_COPY or _F_FREE, or give the
-  /// buffers to keep_alive().
+  /// most half a second, and then leaves them to end. So produce with RD_KAFKA_MSG_F_COPY or _F_FREE.
   ~Client();
 
   rd_kafka_t* get() const { return handle_.get(); }
-
-  /// Holds `object` until librdkafka's threads have ended.
-  void keep_alive(std::shared_ptr<void> object);
 
   // Health.
 
@@ -99,13 +94,7 @@ class Client {
 
   // Calls that block.
 
-  /// For a call that may be made again after it has timed out, as rd_kafka_init_transactions(), _commit_transaction()
-  /// and _abort_transaction() may. Calls `attempt(milliseconds)` with short limits, on this thread, until it gives
-  /// anything but a retriable error or `limit` has passed. Returns its last result. Throws Stopped.
-  static ErrorHandle repeat(Duration limit, const std::stop_token& stop,
-                            const std::function<rd_kafka_error_t*(int)>& attempt);
-
-  /// For any other, such as rd_kafka_committed() or rd_kafka_metadata(). Runs `work(rd_kafka_t*)` on a new thread and
+  /// For one such as rd_kafka_committed() or rd_kafka_metadata(). Runs `work(rd_kafka_t*)` on a new thread and
   /// returns its result. At a stop it throws Stopped and leaves the thread to finish, so `work` must own all that it
   /// uses, and must give librdkafka a time limit.
   template <class Work>

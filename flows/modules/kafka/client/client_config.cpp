@@ -46,7 +46,7 @@ ClientConfig::Native ClientConfig::to_native() const {
   const auto apply = [&](const std::string& name, const std::string& value) {
     std::array<char, 512> reason{};
     if (rd_kafka_conf_set(native.get(), name.c_str(), value.c_str(), reason.data(), reason.size()) != RD_KAFKA_CONF_OK)
-      throw Error("librdkafka refuses the setting {}: {}", name, reason.data());
+      throw Error("librdkafka refuses the setting {}: {}", name, trim(reason.data()));
   };
   for (const auto& [name, setting] : settings_) apply(name, setting.value);
 

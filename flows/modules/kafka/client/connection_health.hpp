@@ -25,11 +25,11 @@ class ConnectionHealth {
   void note_answer();
 
   /// See Client.
-  std::string outage() const;
-  std::string last_problem() const;
+  std::string outage();
+  std::string last_problem();
 
   /// Whether something has failed and no broker has answered since, however short a time ago that was.
-  bool is_cut_off() const;
+  bool is_cut_off();
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -37,7 +37,8 @@ class ConnectionHealth {
   struct Connection {
     bool is_answering = false;
     bool is_first_attempt = false;
-    std::string reason;  ///< of its last failure, however long ago
+    std::optional<Clock::time_point> up_since;  ///< while it has passed the handshake, and has had no answer yet
+    std::string reason;                         ///< of its last failure, however long ago
   };
 
   struct Problem {
@@ -47,9 +48,11 @@ class ConnectionHealth {
   };
 
   void record(const std::string& reason);
+  void recover(std::thread::id id, Connection& connection);
+  void recover_idle_connections();
   bool lacks_brokers() const;
 
-  mutable std::mutex mutex_;
+  std::mutex mutex_;
   std::map<std::thread::id, Connection> connections_;
   std::optional<Problem> problem_;
   std::optional<Clock::time_point> failing_since_;  ///< the first failure since any broker last answered

@@ -37,10 +37,6 @@ class PartitionList {
     return result;
   }
 
-  static PartitionList copy_of(const rd_kafka_topic_partition_list_t* list) {
-    return adopt(list != nullptr ? rd_kafka_topic_partition_list_copy(list) : nullptr);
-  }
-
   /// The reference is valid until the next add().
   rd_kafka_topic_partition_t& add(const std::string& topic, std::int32_t partition = RD_KAFKA_PARTITION_UA,
                                   std::int64_t offset = RD_KAFKA_OFFSET_INVALID) {

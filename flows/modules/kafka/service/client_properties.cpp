@@ -124,6 +124,13 @@ constexpr auto passed = std::to_array<Passed>({
     {"topic.metadata.refresh.interval.ms"},
 });
 
+Names passed_names() {
+  Names names = names_of(passed);
+  std::ranges::sort(names);
+  names.erase(std::ranges::unique(names).begin(), names.end());
+  return names;
+}
+
 /// Names, separated by spaces. One that ends with a dot stands for all that begin so.
 bool lists(std::string_view names, std::string_view name) {
   for (std::size_t start = 0, end = 0; start < names.size(); start = end + 1) {
@@ -159,7 +166,7 @@ constexpr auto refused = std::to_array<Refused>({
     {"enable.ssl.certificate.verification",
      "certificates are always checked; name your authority in an SSL Context Service", "true"},
     {"group.id", "use ConsumeKafka's Group ID"},
-    {"group.instance.id", "the consumers that share this service would put each other out of their group"},
+    {"group.instance.id", "each task of ConsumeKafka has an id of its own, which it keeps through restarts"},
     {"group.protocol", "only the classic protocol is spoken", "classic"},
     {"interceptor.classes", "Java's classes cannot be loaded"},
     {"isolation.level", "use Transaction Isolation Level"},
@@ -216,7 +223,7 @@ void ClientProperties::read(Setup& setup, const std::string& name) {
     setup.warn(name, "it tunes a part of Java's client that librdkafka lacks, and has no effect; remove it");
   } else {
     const auto* row = std::ranges::find_if(refused, [&](const Refused& it) { return lists(it.names, name); });
-    if (row == refused.end()) throw Error("there is no such client setting; {}", suggest(name, names_of(passed)));
+    if (row == refused.end()) throw Error("there is no such client setting; {}", suggest(name, passed_names()));
     if (row->harmless.empty() || !value.ends_with(row->harmless)) throw Error("it cannot be set: {}", row->advice);
   }
 }
@@ -257,11 +264,6 @@ void ClientProperties::apply_to(ClientConfig& config) const {
     config.set("message.max.bytes", std::to_string(*fetch_bytes));
 }
 
-std::string passed_client_properties() {
-  Names names = names_of(passed);
-  std::ranges::sort(names);
-  names.erase(std::ranges::unique(names).begin(), names.end());
-  return fmt::format("`{}`", fmt::join(names, "`, `"));
-}
+std::string passed_client_properties() { return fmt::format("`{}`", fmt::join(passed_names(), "`, `")); }
 
 }  // namespace sluice::kafka_module

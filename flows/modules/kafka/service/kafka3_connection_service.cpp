@@ -113,7 +113,7 @@ class Kafka3ConnectionService final : public ConnectionService {
       config.set("enable.auto.commit", "false");
       config.set("enable.auto.offset.store", "false");
       config.set_default("check.crcs", "true");
-      config.set_default("queued.max.messages.kbytes", "16384");
+      config.set_default("queued.max.messages.kbytes", "8192");
     } else {
       config.set_default("partitioner", "murmur2_random");
       config.set_default("enable.idempotence", "true");
@@ -177,7 +177,7 @@ librdkafka has for it. One that ends with `.ms` may be a duration such as `5 sec
 A setting that only tunes Java's client, such as `metrics.num.samples`, gets a warning. `validate` refuses any other:
 one that is unknown, one that a property covers, and one that would break a guarantee, such as `enable.auto.commit`.
 
-By default a consumer fetches about 16 MB ahead (`queued.max.messages.kbytes`) and checks each batch's checksum, and a
+By default a consumer fetches about 8 MB ahead (`queued.max.messages.kbytes`) and checks each batch's checksum, and a
 producer holds at most 32 MB (`buffer.memory`). Unlike NiFi's, a consumer does not create a topic that is missing.)";
 
 }  // namespace
