@@ -7,6 +7,7 @@ import signal
 import socket
 import struct
 import subprocess
+from collections import Counter
 
 from kafka_flows import KafkaTest
 from kafka_server import Message, library
@@ -51,8 +52,11 @@ class ConsumerTest(KafkaTest):
         return found
 
     def await_numbers(self, numbers):
-        eventually(lambda: len(self.numbers()) >= len(numbers), 90)
-        self.assertEqual(self.numbers(), list(numbers))
+        with contextlib.suppress(AssertionError):
+            eventually(lambda: set(self.numbers()) >= set(numbers), 60)
+        found, wanted = Counter(self.numbers()), Counter(numbers)
+        self.assertEqual({"lost": list(wanted - found)[:10], "too many": list(found - wanted)[:10]},
+                         {"lost": [], "too many": []}, self.log.read_text()[-3000:])
 
     def await_committed(self, total):
         eventually(lambda: sum(self.server.committed(self.group, self.topic).values()) == total, 60)
@@ -113,8 +117,5 @@ class ConsumerTest(KafkaTest):
     def lags(self):
         return {int(it["name"].rpartition("-")[2]): it["messages"] for it in self.processor("consume")["lags"]}
 
-    def troubles(self):
-        return json.dumps(self.processor("consume")["troubles"])
-
     def await_reason(self, pattern):
-        eventually(lambda: not self.ask("getHealth").json["healthy"] and re.search(pattern, self.troubles()), 60)
+        eventually(lambda: re.search(pattern, " ".join(self.ask("getHealth").json["reasons"])), 60)

@@ -44,7 +44,8 @@ class Groups(ConsumerTest):
         eventually(lambda: sum(offset > before.get(partition, 0) for partition, offset
                                in self.server.committed(self.group, self.topic).items()) == self.partitions, 90)
 
-    def join_and_leave(self, client):
+    def test_a_process_that_joins_and_leaves_loses_and_repeats_nothing(self):
+        client = {"heartbeat.interval.ms": "200"}
         with self.steady_input():
             self.start(self.consuming(client=client, tasks=2))
             self.await_members(2)
@@ -60,12 +61,6 @@ class Groups(ConsumerTest):
         self.await_committed(self.offered)
         self.sluice("run", "second.json", "--data", "second", "--once")
         self.await_numbers(range(self.offered))
-
-    def test_a_process_that_joins_and_leaves_loses_and_repeats_nothing(self):
-        self.join_and_leave({"heartbeat.interval.ms": "200"})
-
-    def test_nor_with_cooperative_rebalances(self):
-        self.join_and_leave({"heartbeat.interval.ms": "200", "partition.assignment.strategy": "cooperative-sticky"})
 
     def test_a_dead_process_loses_nothing_and_only_its_last_moments_are_repeated(self):
         with self.steady_input():
@@ -117,7 +112,7 @@ class Groups(ConsumerTest):
                               queue={"max_count": 3})
         flow["processors"]["count"] = {"type": "UpdateAttribute", "disabled": True, "properties": {
             "Store State": "Store state locally", "Stateful Variables Initial Value": "0",
-            "filename": "${getStateValue('filename'):plus(1)}"}}
+            "filename": "${getStateValue('filename'):plus(1)}"}, "terminate": ["set state fail"]}
         flow["connections"] = [{**flow["connections"][0], "to": "count"},
                                {"from": "count", "on": "success", "to": "write"}]
         self.start(flow)

@@ -204,6 +204,10 @@ class Offsets(ConsumerTest):
         down.clear()
         self.await_numbers(range(60))
 
+    def test_validate_refuses_cooperative_rebalances(self):
+        self.file.write_text(json.dumps(self.consuming(client={"partition.assignment.strategy": "cooperative-sticky"})))
+        self.assertIn("use range or roundrobin", self.sluice("validate", "flow.json", status=2))
+
     def test_validate_refuses_what_cannot_be_a_topic(self):
         for properties, words in (({"Topics": "orders.*"}, "set 'Topic Format' to 'pattern'"),
                                   ({"Topics": " , "}, "it names no topic"),

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <chrono>
 #include <exception>
-#include <string_view>
 #include <utility>
 
 #include <fmt/format.h>
@@ -118,7 +117,7 @@ void GroupMember::serve_until(Clock::time_point latest) {
 
 void GroupMember::on_rebalance(rd_kafka_resp_err_t code, const rd_kafka_topic_partition_list_t* partitions) {
   Rebalance& rebalance = rebalance_.emplace(Rebalance{code == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS});
-  for (const rd_kafka_topic_partition_t& it : entries_of(partitions))
+  for (const rd_kafka_topic_partition_t& it : entries_of(rebalance.is_assignment ? partitions : nullptr))
     rebalance.partitions.push_back({it.topic, it.partition});
   needs_assignment_ = false;
   unpublished_.reset();
@@ -153,16 +152,7 @@ void GroupMember::answer_rebalance(Rebalance& rebalance) {
   context_.lags.assign({});
 
   const bool is_assignment = rebalance.is_assignment;
-  const char* protocol = rd_kafka_rebalance_protocol(client_.get());
-  const bool is_incremental = protocol != nullptr && std::string_view(protocol) == "COOPERATIVE";
-  if (!is_incremental) owned_.clear();
-  for (const TopicPartition& partition : rebalance.partitions) {
-    if (is_assignment) {
-      owned_.insert(partition);
-    } else {
-      owned_.erase(partition);
-    }
-  }
+  owned_ = std::move(rebalance.partitions);
   rebalance_.reset();
   needs_assignment_ = is_assignment;
   joining_since_ = is_assignment || subscribed_.empty() ? std::nullopt : std::optional(Clock::now());
@@ -170,16 +160,11 @@ void GroupMember::answer_rebalance(Rebalance& rebalance) {
 
   // This client is to fetch nothing, so it takes none of the partitions.
   const PartitionList none;
-  if (is_incremental) {
-    const auto change = is_assignment ? rd_kafka_incremental_assign : rd_kafka_incremental_unassign;
-    client_.check("follow a rebalance", ErrorHandle(change(client_.get(), none.get())));
-  } else {
-    client_.check("follow a rebalance", rd_kafka_assign(client_.get(), is_assignment ? none.get() : nullptr));
-  }
+  client_.check("follow a rebalance", rd_kafka_assign(client_.get(), is_assignment ? none.get() : nullptr));
 }
 
 void GroupMember::prepare_assignment(const std::stop_token& stop) {
-  Assignment assignment{{owned_.begin(), owned_.end()}};
+  Assignment assignment{owned_};
   assignment.offsets = BrokerQueries{client_, context_.query_limit, stop}.committed(assignment.partitions);
   GroupOffsets marked;
   for (auto& [partition, offset] : assignment.offsets) {

@@ -4,7 +4,7 @@
 // stays in the group, and takes part in rebalances, however long back pressure or a schedule keeps the task from
 // polling.
 //
-// A rebalance takes these steps:
+// Every rebalance takes all partitions away first, as Kafka's eager protocol does. Its steps are:
 //
 // 1. hold() gives no assignment any more, and the member waits for the release() of every earlier hold. So all that the
 //    task has taken is synced.
@@ -17,7 +17,6 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <set>
 #include <stop_token>
 #include <string>
 #include <thread>
@@ -90,7 +89,7 @@ class GroupMember {
   /// What librdkafka waits for an answer to.
   struct Rebalance {
     bool is_assignment;
-    std::vector<TopicPartition> partitions;
+    std::vector<TopicPartition> partitions;  ///< that it has afterwards
     std::optional<Clock::time_point> commit_deadline;
   };
 
@@ -123,7 +122,7 @@ class GroupMember {
   // For the member's thread, and for leave() once that has ended.
   OffsetCommitter committer_;
   std::vector<std::string> subscribed_;
-  std::set<TopicPartition> owned_;
+  std::vector<TopicPartition> owned_;
   std::optional<Rebalance> rebalance_;
   std::optional<Clock::time_point> joining_since_;
   bool needs_assignment_ = false;          ///< it has joined, and must read the group's offsets

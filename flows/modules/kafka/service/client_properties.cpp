@@ -59,9 +59,10 @@ std::string assignors(const std::string& value) {
     if (found == known.end()) throw Error("{} is none of range, roundrobin and cooperative-sticky", quote(name));
     chosen.push_back(found->second);
   }
-  // librdkafka cannot offer both protocols, as Java's client does by default. The first one decides.
-  const bool is_cooperative = chosen.front() == "cooperative-sticky";
-  std::erase_if(chosen, [&](std::string_view name) { return (name == "cooperative-sticky") != is_cooperative; });
+  // A cooperative member reads on during a rebalance. librdkafka takes a commit at that time for the loss of all its
+  // partitions. Java's default list has it as a second choice.
+  std::erase(chosen, "cooperative-sticky");
+  if (chosen.empty()) throw Error("cooperative rebalances can repeat messages; use range or roundrobin");
   return fmt::format("{}", fmt::join(chosen, ","));
 }
 
