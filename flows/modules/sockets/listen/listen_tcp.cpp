@@ -42,8 +42,7 @@ class ListenTcp final : public MessageListener {
   void deliver(const Peer& peer, std::span<const ReceivedMessage> messages, Step& step) override {
     const std::string issuer = compact_name(peer.identity.issuer);
     for (const ReceivedMessage& message : messages) {
-      FlowFile flowfile = step.create();
-      flowfile.set_content(message.content);
+      FlowFile& flowfile = create(message, step);
       flowfile.set(sender_key, peer.address.host);
       flowfile.set(port_key, port_text());
       if (!issuer.empty()) {

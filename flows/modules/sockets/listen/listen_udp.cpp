@@ -32,8 +32,7 @@ class ListenUdp final : public MessageListener {
   void deliver(const Peer& peer, std::span<const ReceivedMessage> messages, Step& step) override {
     sender_.assign("/").append(peer.address.host);
     for (const ReceivedMessage& message : messages) {
-      FlowFile flowfile = step.create();
-      flowfile.set_content(message.content);
+      FlowFile& flowfile = create(message, step);
       flowfile.set(sender_key, sender_);
       flowfile.set(port_key, port_text());
       send_or_fail(flowfile, message, peer, success_, failure_, step);

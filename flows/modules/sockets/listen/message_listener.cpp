@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include <sluice/flows/modules/sockets/listen/message_listener.hpp>
@@ -30,6 +31,7 @@ constexpr Duration longest_wait_for_room = milliseconds(250);
 struct MessageListener::State {
   EngineCallbacks engine;
   BlockQueue blocks;
+  std::optional<FlowFile> flowfile;  ///< all that one poll creates are siblings
   Duration wait_for_room = shortest_wait_for_room;
   std::unique_ptr<Receiver> receiver;
   std::optional<Waker> waker;
@@ -72,7 +74,10 @@ bool MessageListener::take_input(Step& step, bool is_draining) {
   BlockQueue& blocks = state_->blocks;
   Receiver& receiver = *state_->receiver;
   blocks.release_taken();
-  step.on_abort([&blocks] { blocks.rewind(); });
+  step.on_abort([&state = *state_] {
+    state.blocks.rewind();
+    state.flowfile.reset();
+  });
 
   std::size_t delivered = 0;
   std::string named_host;
@@ -110,6 +115,7 @@ bool MessageListener::take_input(Step& step, bool is_draining) {
     }
   }
   writer.finish();
+  state_->flowfile.reset();
   return has_more;
 }
 
@@ -143,6 +149,17 @@ bool MessageListener::drain(Step& step) {
   const bool has_more = take_input(step, true);
   state_->receiver->report(step);
   return has_more;
+}
+
+FlowFile& MessageListener::create(const ReceivedMessage& message, Step& step) {
+  std::optional<FlowFile>& flowfile = state_->flowfile;
+  if (flowfile) {
+    flowfile->move_to(step.create().row());
+  } else {
+    flowfile = step.create();
+  }
+  flowfile->set_content(message.content);
+  return *flowfile;
 }
 
 std::string MessageListener::flaw_of(const ReceivedMessage& message, const Peer& peer) const {

@@ -5,8 +5,7 @@
 //
 //     void deliver(const Peer& peer, std::span<const ReceivedMessage> messages, Step& step) override {
 //       for (const ReceivedMessage& message : messages) {
-//         FlowFile flowfile = step.create();
-//         flowfile.set_content(message.content);
+//         FlowFile& flowfile = create(message, step);
 //         flowfile.set(sender_key, peer.address.host);
 //         send_or_fail(flowfile, message, peer, success_, failure_, step);
 //       }
@@ -44,6 +43,9 @@ class MessageListener : public DrainingListener {
   /// valid only during the call. The transit URI is set. It must not throw for a bad message: after any exception it is
   /// given all the messages of that poll again.
   virtual void deliver(const Peer& peer, std::span<const ReceivedMessage> messages, Step& step) = 0;
+
+  /// A new flowfile with the message as its content. It is valid until the next call, which reuses its buffers.
+  FlowFile& create(const ReceivedMessage& message, Step& step);
 
   /// For Step::send_failed(): what is wrong with a flawed message, where it came from, and what to do.
   std::string flaw_of(const ReceivedMessage& message, const Peer& peer) const;

@@ -65,8 +65,7 @@ class ListenSyslog final : public MessageListener {
  private:
   void deliver(const Peer& peer, std::span<const ReceivedMessage> messages, Step& step) override {
     for (const ReceivedMessage& received : messages) {
-      FlowFile flowfile = step.create();
-      flowfile.set_content(received.content);
+      FlowFile& flowfile = create(received, step);
       flowfile.set(sender_key, peer.address.host);
       flowfile.set(protocol_key, protocol_);
       flowfile.set(port_key, port_text());
