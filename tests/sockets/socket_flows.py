@@ -23,11 +23,12 @@ class SocketTest(FlowTest):
 
     def listener_flow(self, kind, properties=None, collector=None, queue=None, **more):
         """Its messages go through `next` to the collector, a line each, or without one stay in their queue."""
-        send = {"type": "PutTCP", "terminate": ["success"], "disabled": collector is None,
-                "properties": {"Hostname": "127.0.0.1", "Port": collector.port if collector else 1,
-                               "Outgoing Message Delimiter": "\\n"}}
+        following = {"type": "Funnel", "disabled": True}
+        if collector:
+            following = {"type": "PutTCP", "properties": {"Hostname": "127.0.0.1", "Port": collector.port,
+                                                          "Outgoing Message Delimiter": "\\n"}}
         return {"processors": {"listen": {"type": kind, "properties": {"Port": 0, **(properties or {})}},
-                               "next": send if collector else {"type": "Funnel", "disabled": True, "terminate": ["success"]}},
+                               "next": {**following, "terminate": ["success"]}},
                 "connections": [{"from": "listen", "on": "success", "to": "next", **(queue or {})}], **more}
 
     def listen(self, *arguments, **options):

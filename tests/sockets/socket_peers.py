@@ -78,11 +78,15 @@ class Collector:
                     continue
                 self._open.append(connection)
                 self.streams.append(bytearray())
-                self._threads.append(threading.Thread(target=self._read, args=(connection, self.streams[-1]), daemon=True))
-                self._threads[-1].start()
+                thread = threading.Thread(target=self._read, args=(connection, self.streams[-1]), daemon=True)
+                self._threads.append(thread)
+                thread.start()
 
     def _read(self, plain, stream):
-        with plain, suppress(OSError), (self.tls.wrap_socket(plain.dup(), server_side=True) if self.tls else plain) as it:
+        def opened():
+            return self.tls.wrap_socket(plain.dup(), server_side=True) if self.tls else plain
+
+        with plain, suppress(OSError), opened() as it:
             while self._reads.wait() and (data := it.recv(1 << 20)):
                 stream += data
                 if self.echoes:
@@ -107,8 +111,8 @@ class Certificates:
         self._directory.cleanup()
 
     def _make(self, name, subject, *options):
-        subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-subj",
-                        subject, "-keyout", f"{name}.key", "-out", f"{name}.pem", *options],
+        subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
+                        "-subj", subject, "-keyout", f"{name}.key", "-out", f"{name}.pem", *options],
                        cwd=self.path, check=True, capture_output=True)
 
     def service(self, name=None):

@@ -57,8 +57,8 @@ class Framing(SocketTest):
 class Connections(SocketTest):
     def test_under_back_pressure_senders_wait_and_nothing_is_lost(self):
         collector = self.enterContext(Collector())
-        flow = self.listener_flow("ListenTCP", {"Max Size of Socket Buffer": "64 KB", "Idle Connection Timeout": "2 sec"},
-                                  collector, {"max_count": 100})
+        properties = {"Max Size of Socket Buffer": "64 KB", "Idle Connection Timeout": "2 sec"}
+        flow = self.listener_flow("ListenTCP", properties, collector, {"max_count": 100})
         flow["processors"]["next"]["disabled"] = True
         self.start(flow)
         self.address = ("127.0.0.1", self.listening_port())
@@ -127,6 +127,17 @@ class Connections(SocketTest):
         eventually(lambda: collector.size() >= len(terminated(lines)), 120)
         sender.join()
         self.assertTrue(collector.lines() == lines)
+
+    def test_what_was_read_is_kept_while_its_content_cannot_be_written(self):
+        collector = self.enterContext(Collector())
+        self.listen("ListenTCP", {}, collector)
+        # Content files grow to 2 MB, and nothing else grows as large with so few flowfiles.
+        resource.prlimit(self.process.pid, resource.RLIMIT_FSIZE, (1_500_000, 1_500_000))
+        lines = [os.urandom(30_000).hex().encode() for _ in range(100)]
+        self.connect().sendall(terminated(lines))
+        eventually(lambda: collector.size() >= len(terminated(lines)), 120)
+        self.assertTrue(collector.lines() == lines)
+        self.assertIn("listen: cannot work", self.log.read_text())
 
 
 class Stopping(SocketTest):
@@ -215,9 +226,20 @@ class Tls(SocketTest):
                 client.recv(1)
         self.connect_as("client").sendall(b"heard\n")
         ((content, attributes),) = self.held(1)
-        self.assertEqual((content, attributes["client.certificate.subject.dn"], attributes["client.certificate.issuer.dn"]),
+        self.assertEqual((content, *(attributes[f"client.certificate.{it}.dn"] for it in ("subject", "issuer"))),
                          (b"heard", "CN=client,O=Shop", "CN=authority,O=Tests\\, Inc."))
         self.assertEqual(self.log.read_text().count("failed: TLS failed"), 1)
+
+    def test_a_stop_commits_what_was_received(self):
+        self.listen("ListenTCP", {"SSL Context Service": "tls"}, queue={"max_count": 10},
+                    services={"tls": self.certificates.service("server")})
+        client = self.connect_as("client")
+        client.sendall(terminated(numbered(range(100))))
+        eventually(lambda: self.queued("listen -> next") >= 10)
+        client.sendall(terminated(numbered(range(100, 300), 100)))
+        self.stop()
+        self.start(None)
+        self.assertEqual(self.queued("listen -> next"), 300)
 
     def test_a_client_that_closes_without_reading_loses_nothing(self):
         collector = self.enterContext(Collector())

@@ -127,7 +127,7 @@ class Sending(SocketTest):
         port = free_port()
         self.listen("ListenTCP", {"Port": port}, collector)
         (self.root / "sender.json").write_text(json.dumps(sending_flow(port)))
-        sender = self.enterContext(subprocess.Popen([SLUICE, "run", "sender.json", "--data", "sender-data"], cwd=self.root,
+        sender = self.enterContext(subprocess.Popen([SLUICE, "run", "sender.json", "--data", "other"], cwd=self.root,
                                                     stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL))
         self.addCleanup(sender.kill)
         lines = numbered(range(150_000), 100)
@@ -182,8 +182,8 @@ class Tls(SocketTest):
         self.collector = self.enterContext(Collector(self.certificates.context(ssl.PROTOCOL_TLS_SERVER, server)))
         self.lines = numbered(range(5000), 1000)
         self.drop("lines", terminated(self.lines).decode())
-        self.start(sending_flow(self.collector.port, {"Hostname": "localhost", "SSL Context Service": "tls", **properties},
-                                services={"tls": self.certificates.service(client)}))
+        properties = {"Hostname": "localhost", "SSL Context Service": "tls", **properties}
+        self.start(sending_flow(self.collector.port, properties, services={"tls": self.certificates.service(client)}))
 
     def assert_refused(self, words):
         self.await_reason(words)

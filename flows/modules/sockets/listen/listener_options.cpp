@@ -97,11 +97,10 @@ PropertySpec worker_threads_property(const char* name) {
 
 std::string listener_details(bool has_tcp, bool has_udp) {
   std::string details =
-      "It listens on loopback unless Local Network Interface says otherwise. A port that is in use is an outage. A "
-      "stop "
-      "or a reload first commits all that has been received, even into a full queue. The protocol has no "
-      "acknowledgements, so a crash loses what is not yet committed: the last 50 ms or so, and what waits in memory or "
-      "in the kernel. Empty messages are skipped.";
+      "It listens on loopback unless Local Network Interface says otherwise. A port that is in use is an outage. "
+      "A stop or a reload first commits all that has been received, even into a full queue. The protocol has no "
+      "acknowledgements, so a crash or a failed commit loses what was read since the last commit, and what waits in "
+      "memory or in the kernel's buffers. Empty messages are skipped.";
   if (has_tcp) {
     details +=
         "\n\nOver TCP nothing is read under back pressure, so senders wait and nothing is lost. A message that is "

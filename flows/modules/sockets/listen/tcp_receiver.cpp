@@ -18,7 +18,7 @@ namespace {
 
 using std::chrono::milliseconds;
 
-/// Further connections wait in the kernel's backlog. One with TLS takes some 20 KB of memory.
+/// Further connections wait in the kernel's backlog. One with TLS takes some 30 KB of memory.
 constexpr std::size_t max_plain_connections = 16384;
 constexpr std::size_t max_tls_connections = 4096;
 
