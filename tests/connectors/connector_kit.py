@@ -269,5 +269,5 @@ class ServerRules:
         self.offer(range(100))
         self.start(self.linked_flow())
         self.await_recovery(100)
-        eventually(lambda: self.transit_uri in self.ask("searchEvents").text)
+        eventually(lambda: self.transit_uri in self.ask("searchEvents", processor="connector").text)
         self.assertNotIn(self.secret, self.everything_shown())
