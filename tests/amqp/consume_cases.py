@@ -8,6 +8,7 @@ import re
 import resource
 import struct
 import threading
+import time
 
 import pika
 from amqp_flows import QUEUE, AmqpTest
@@ -102,11 +103,13 @@ class Consuming(AmqpTest):
         self.assertEqual(self.ask("getDeadLetterContent", uuid=nested["uuid"]).text, "nested")
         eventually(lambda: self.unacknowledged() == 0)
 
-    def test_back_pressure_leaves_the_rest_with_the_broker_and_keeps_the_connection_alive(self):
+    def test_back_pressure_shows_as_lag_and_keeps_the_connection_alive(self):
         self.publish(str(it) for it in range(300))
         self.start(self.flow({"Prefetch Count": 50}, room=100))
         self.held(100)
         eventually(lambda: (self.unacknowledged(), self.depth()) == (50, 150))
+        eventually(lambda: re.search(rf'sluice_consumer_lag_messages.*topic="{QUEUE}".* 150\n',
+                                     self.ask("getMetrics").text))
         received = self.broker_says("recv_cnt")
         eventually(lambda: self.broker_says("recv_cnt") not in (received, "{ok, []}"))
         self.stop()
@@ -118,8 +121,7 @@ class Consuming(AmqpTest):
         self.start(self.flow(room=100))
         self.held(100)
         eventually(lambda: self.unacknowledged() == 2000)
-        received = self.broker_says("recv_cnt")
-        eventually(lambda: self.broker_says("recv_cnt") != received)
+        time.sleep(1)  # the consumer looks for a closed connection at most once a second
         self.server.evaluate('rabbit_networking:close_all_connections("it has waited too long")')
         eventually(lambda: self.depth() == 2100)
         self.get("start", processor="hold")

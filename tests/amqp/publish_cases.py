@@ -1,14 +1,25 @@
 """PublishAMQP."""
 
+import contextlib
 import json
 import random
 
 from amqp_flows import QUEUE, AmqpTest
 from connector_kit import _peak_anonymous_bytes
 from running import eventually
+from unreliable_link import UnreliableLink
 
 FIELDS = {"exchange": "exchange", "key": "key", "user": "amqp$userId", "headers": "amqp$headers",
           "expiration": "amqp$expiration"}
+
+
+class StampingLink(UnreliableLink):
+    """Changes a header of the returned messages, as a broker's plugin may."""
+
+    def _carry_answers(self, server, client, is_muted):
+        with contextlib.suppress(OSError):
+            while data := server.recv(1 << 18):
+                client.sendall(data.replace(b"early", b"later"))
 
 
 class Publishing(AmqpTest):
@@ -89,18 +100,26 @@ class Publishing(AmqpTest):
         eventually(lambda: self.sent("put") == 1000 - len(faults))
         self.assertEqual(self.numbers(), [it for it in range(1000) if it not in faults])
 
-    def test_a_returned_message_is_told_from_those_that_differ_only_in_a_header(self):
+    def publish_by_header(self, port):
+        """Of 40 messages with one body, the odd ones must fail. Returns the numbers of those that have arrived."""
         self.bind("by-header", "headers", arguments={"x-match": "all", "odd": "0"})
-        flow = self.flow({"Exchange Name": "by-header"},
-                         {"amqp$headers": "odd=${fragment.index:mod(2)},n=${fragment.index}"})
+        flow = self.flow({"Exchange Name": "by-header", "Port": port},
+                         {"amqp$headers": "odd=${fragment.index:mod(2)},n=${fragment.index},stamp=early"})
         flow["processors"]["hold"] = {"type": "UpdateAttribute", "disabled": True, "terminate": ["success"]}
         flow["connections"].append({"from": "put", "on": "failure", "to": "hold"})
         self.drop("same.json", "{}\n" * 40)
         self.start(flow)
         eventually(lambda: (self.sent("put"), self.queued("put -> hold")) == (20, 20))
-        self.assertEqual([int(it.headers["n"]) for it, _ in self.drain()], list(range(2, 41, 2)))
         failed = self.get("listFlowFiles", queue="put -> hold")["flowfiles"]
         self.assertEqual([int(it["attributes"]["fragment.index"]) for it in failed], list(range(1, 41, 2)))
+        return [int(it.headers["n"]) for it, _ in self.drain()]
+
+    def test_a_returned_message_is_told_from_those_that_differ_only_in_a_header(self):
+        self.assertEqual(self.publish_by_header(self.server.port), list(range(2, 41, 2)))
+
+    def test_a_returned_message_is_found_although_the_broker_has_changed_its_headers(self):
+        with StampingLink(self.server.port) as link:
+            self.assertEqual(set(self.publish_by_header(link.port)), set(range(2, 41, 2)))
 
     def test_an_exchange_that_is_deleted_while_in_use_fails_only_its_own_messages(self):
         self.bind("doomed", "fanout")
@@ -127,20 +146,35 @@ class Publishing(AmqpTest):
         self.assertEqual(sorted(small + self.numbers("small") + self.numbers()), list(range(600)))
         self.assertEqual(self.get("getStatistics")["dead_letters"], 0)
 
+    @contextlib.contextmanager
+    def memory_alarm(self):
+        self.server.evaluate("rabbit_alarm:set_alarm({{resource_limit, memory, node()}, []})")
+        try:
+            eventually(lambda: "memory" in self.server.evaluate("rabbit_alarm:get_alarms()"))
+            yield
+        finally:
+            self.server.evaluate("rabbit_alarm:clear_alarm({resource_limit, memory, node()})")
+
     def test_a_memory_alarm_is_an_outage_and_repeats_nothing(self):
         self.offer(10)
         self.start(self.flow())
         eventually(lambda: self.sent("put") == 10)
-        self.server.evaluate("rabbit_alarm:set_alarm({{resource_limit, memory, node()}, []})")
-        try:
-            eventually(lambda: "memory" in self.server.evaluate("rabbit_alarm:get_alarms()"))
+        with self.memory_alarm():
             self.offer(500, first=10)
             eventually(lambda: not self.is_healthy())
             self.assertIn("low on memory", self.log.read_text())
-        finally:
-            self.server.evaluate("rabbit_alarm:clear_alarm({resource_limit, memory, node()})")
         eventually(lambda: self.sent("put") == 510 and self.is_healthy(), 60)
         self.assertEqual(self.numbers(), list(range(510)))
+
+    def test_a_large_message_outlasts_a_memory_alarm_and_fails_alone_if_it_is_returned(self):
+        large = {"padding": "x" * 12_000_000}
+        self.offer(3, {0: large, 1: {**large, "key": "nowhere"}})
+        with self.memory_alarm():
+            self.start(self.flow())
+            eventually(lambda: not self.is_healthy())
+        self.assertIn("NO_ROUTE", self.reasons(1)[1])
+        eventually(lambda: self.sent("put") == 2)
+        self.assertEqual(self.numbers(), [0, 2])
 
     def test_a_stop_repeats_nothing(self):
         self.offer(20_000)

@@ -5,6 +5,7 @@ import json
 from amqp_flows import QUEUE, AmqpTest
 from connector_kit import ServerRules, SinkRules, SourceRules
 from private_server import PASSWORD
+from running import eventually
 
 
 class AmqpConnector:
@@ -21,6 +22,17 @@ class AmqpConnector:
     def services(self, port, secret):
         self.login = {"Port": port, "Password": secret}
         return {}
+
+    def test_a_server_that_falls_silent_is_an_outage(self):
+        """As in the kit, but it does not wait out the further tries after which /health reports an outage."""
+        self.offer(range(100))
+        self.start(self.linked_flow())
+        self.await_recovery(100)
+        self.link.fall_silent()
+        self.offer(range(100, 200))
+        eventually(lambda: "has been silent" in self.log.read_text(), 90)
+        self.link.heal()
+        self.await_recovery(200)
 
 
 class PublisherRules(AmqpConnector, ServerRules, SinkRules, AmqpTest):

@@ -258,19 +258,22 @@ void Connection::read_ahead() {
   if (const std::size_t held = input_.size() - parsed_; held < read_ahead_size) read(read_ahead_size - held);
 }
 
-bool Connection::is_closing() {
+bool Connection::holds_stale_messages() {
   read_ahead();
+  bool holds_messages = false;
   try {
     std::string_view rest = input_.view().substr(parsed_);
     while (const std::optional<Frame> frame = Frame::parse(rest)) {
-      if (frame->method() == AMQP_CHANNEL_CLOSE_METHOD || frame->method() == AMQP_CONNECTION_CLOSE_METHOD) return true;
+      const amqp_method_number_t method = frame->method();
+      if (method == AMQP_CHANNEL_CLOSE_METHOD || method == AMQP_CONNECTION_CLOSE_METHOD) return holds_messages;
+      holds_messages = holds_messages || method == AMQP_BASIC_DELIVER_METHOD;
       rest.remove_prefix(frame->size());
     }
   } catch (const Error&) {
-    return true;
+    return false;  // next() reports it
   }
   const std::scoped_lock lock(mutex_);
-  return !failure_.empty();
+  return holds_messages && !failure_.empty();
 }
 
 // A socket that is closed with unread input is reset, and the broker may then lose the last acknowledgements.

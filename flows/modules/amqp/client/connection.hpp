@@ -80,8 +80,8 @@ class Connection {
   /// Reads up to 4 MB for later calls of next(). RabbitMQ drops a client whose socket stays full.
   void read_ahead();
 
-  /// Whether next() is going to find that the broker has closed the channel or the connection.
-  bool is_closing();
+  /// Whether messages wait for next() that the broker has since taken back, by closing the channel or the connection.
+  bool holds_stale_messages();
 
   /// Waits up to `longest` until the broker has dealt with all that was sent. Never throws.
   void close(Duration longest);

@@ -26,6 +26,14 @@ constexpr Duration read_ahead_interval = std::chrono::seconds(1);
 /// Ends a single pass that gets none of the queue's messages, as when another consumer is the only active one.
 constexpr Duration longest_wait_in_single_pass = std::chrono::seconds(30);
 
+/// Whether `read_ahead_interval` has passed since `last`, which it then moves on.
+bool is_due(Clock::time_point& last) {
+  const Clock::time_point now = Clock::now();
+  if (now - last < read_ahead_interval) return false;
+  last = now;
+  return true;
+}
+
 class ConsumeAmqp final : public Source {
  public:
   explicit ConsumeAmqp(Setup& setup)
@@ -59,7 +67,6 @@ class ConsumeAmqp final : public Source {
                                : step.is_paced()  ? batch_size_ - taken_in_turn_
                                                   : std::numeric_limits<std::uint64_t>::max();
     const Taken taken = take(most, step);
-    polled_at_ = Clock::now();
     if (taken.count > 0) note_taken(taken.count, step);
 
     if (step.single_pass()) return continue_pass(taken);
@@ -71,7 +78,7 @@ class ConsumeAmqp final : public Source {
 
   std::optional<Duration> pause() override {
     if (!subscription_ || subscription_->is_ending()) return std::nullopt;
-    subscription_->connection().read_ahead();
+    if (is_due(read_ahead_at_)) subscription_->connection().read_ahead();
     return read_ahead_interval;
   }
 
@@ -94,9 +101,8 @@ class ConsumeAmqp final : public Source {
       throw Outage("the broker has cancelled the consumer, because the queue {} was deleted or its node is down",
                    quote(queue_));
     }
-    // The messages that wait in the connection are then back in the queue, and would come twice.
-    if (Clock::now() - polled_at_ < read_ahead_interval || !subscription_->connection().is_closing()) return;
-    step.log(LogLevel::info, "the broker has closed the connection while the processor was waiting");
+    if (!is_due(checked_at_) || !subscription_->connection().holds_stale_messages()) return;
+    step.log(LogLevel::info, "the broker has closed the connection, and will deliver the prefetched messages again");
     subscription_->end();
     // A queue may drop a message that is given back often, so those of that prefetch are now taken a few at a time.
     if (prefetch_ == 0 && !step.is_paced()) left_to_take_cautiously_ = usual_prefetch;
@@ -146,7 +152,7 @@ class ConsumeAmqp final : public Source {
 
   void note_taken(std::uint64_t count, Step& step) {
     acknowledges_at_once_ ? subscription_->acknowledge_now() : subscription_->acknowledge_after_commit(step);
-    taken_at_ = polled_at_;
+    taken_at_ = Clock::now();
     if (left_to_take_cautiously_ == 0) return;
     left_to_take_cautiously_ -= std::min(count, left_to_take_cautiously_);
     if (left_to_take_cautiously_ == 0) subscription_->end();
@@ -158,7 +164,7 @@ class ConsumeAmqp final : public Source {
     if (!taken.has_run_dry) return {Next::When::continuing};
     // Other consumers may have taken some of those that were counted, and some may have expired.
     const bool is_over = taken.count == 0 && !subscription_->awaits_commit() &&
-                         (subscription_->is_queue_empty() || polled_at_ - taken_at_ > longest_wait_in_single_pass);
+                         (subscription_->is_queue_empty() || Clock::now() - taken_at_ > longest_wait_in_single_pass);
     return is_over ? Next{Next::When::drained} : Next{Next::When::continuing, gathering_time};
   }
 
@@ -180,7 +186,8 @@ class ConsumeAmqp final : public Source {
 
   std::shared_ptr<Subscription> subscription_;
   std::string transit_uri_;
-  Clock::time_point polled_at_;
+  Clock::time_point checked_at_;
+  Clock::time_point read_ahead_at_;
   Clock::time_point taken_at_;
   std::uint64_t left_in_pass_ = 0;
   std::uint64_t taken_in_turn_ = 0;

@@ -58,8 +58,9 @@ MessageEncoder::MessageEncoder(Setup& setup)
     : exchange_(setup.expression(exchange_name)),
       routing_key_(setup.expression(routing_key)),
       separator_(header_separator_of(setup)) {
-  if (setup.text(headers_source) != from_attributes) return;
-  if (setup.has(headers_pattern)) {
+  if (setup.text(headers_source) != from_attributes) {
+    if (setup.has(headers_pattern)) setup.warn(headers_pattern, "it has no effect with this `Headers Source`");
+  } else if (setup.has(headers_pattern)) {
     header_pattern_ = setup.regex(headers_pattern);
   } else {
     setup.refuse(headers_pattern, "it is needed to choose the attributes that become headers");

@@ -19,7 +19,7 @@ constexpr std::size_t most_accepted = 10'000;
 constexpr Duration longest_wait_for_confirm = std::chrono::seconds(60);
 
 /// A stop waits this long for the outstanding confirms, since their messages would otherwise repeat.
-constexpr Duration wait_at_stop = std::chrono::seconds(2);
+constexpr Duration wait_at_stop = std::chrono::seconds(3);
 constexpr Duration stop_check_interval = std::chrono::milliseconds(50);
 
 }  // namespace
