@@ -39,7 +39,7 @@ class _Acceptor(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def accepting_server() -> Iterator[int]:
+def accepting_server(_: str, __: Sequence[bytes]) -> Iterator[int]:
     """Answers every post with 200, on the port that it gives."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Acceptor) as server:
         Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()

@@ -1,6 +1,5 @@
 """Messages from and to Kafka, beside kcat. All runs share one broker on loopback, which is warmed first."""
 
-import atexit
 import json
 import os
 import subprocess
@@ -8,18 +7,18 @@ import uuid
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 
 from harness import kernel
 from harness.engine import run_once
-from harness.figures import CPU, MEMORY, TIME, BenchError, Figures, expect
+from harness.figures import CPU, MEMORY, TIME, Figures, expect
 from harness.process import Process
 from harness.sample import Sample
 from harness.workspace import Workspace
 from kafka_server import Kafka
 
 from .engines import FLOWS, Engine, read_flow
+from .stream_peers import kafka_broker
 
 _PARTITIONS = 4
 _REMAINS = 1  # the exit status of a single pass that leaves flowfiles behind
@@ -28,24 +27,13 @@ _REMAINS = 1  # the exit status of a single pass that leaves flowfiles behind
 _FAST_READING = ("-X", "queued.max.messages.kbytes=2097151", "-X", "queued.min.messages=10000000",
                  "-X", "fetch.wait.max.ms=10")
 
-
-@cache
-def _broker(is_full_size: bool) -> Kafka:
-    try:
-        server = Kafka(is_for_benchmark=is_full_size).__enter__()
-    except RuntimeError as error:
-        raise BenchError(str(error)) from error
-    atexit.register(server.__exit__)
-    return server
-
-
 _warmed: set[int] = set()
 
 
 @contextmanager
 def _topic(space: Workspace) -> Iterator[tuple[Kafka, str]]:
-    """A new one. Before the first, the broker handles the input twice in each direction, so that its code is compiled."""
-    server = _broker(space.scale >= 0.1)
+    """A new one. Before the first, the broker handles the input twice each way, so that its code is compiled."""
+    server = kafka_broker()
     if server.port not in _warmed:
         _warmed.add(server.port)
         for _ in range(2):

@@ -1,13 +1,18 @@
 """How each type of processor is set up to be timed.
 
 Every flowfile that reaches a processor has the attributes `id`, which no other has, and `amount`, from 0 to 999.
-The parameter `count` is the number of records, and `port` is a port on loopback.
+The parameter `count` is the number of records, `port` is a port on loopback, and `topic` is a broker's topic or queue.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from private_server import PASSWORD, USER
+
+from . import stream_peers
 from .engines import Json
+from .http_peers import accepting_server, post_all
 
 
 class Input(Enum):
@@ -18,7 +23,10 @@ class Input(Enum):
     FILES = auto()  # the processor is a source that reads the input directory
     LISTING = auto()  # an empty flowfile that names a file in the input directory
     NOTHING = auto()  # the processor is a source that needs no input
-    POSTS = auto()  # the processor is a source that a client posts to
+    POSTS = auto()  # the processor is a source that a client sends lines of the access log to
+    MESSAGES = auto()  # the processor is a source that takes lines of the access log from a broker
+    SYSLOG = auto()  # a syslog message
+    SYSLOG_POSTS = auto()  # the processor is a source that a client sends those to
 
 
 class Stored(Enum):
@@ -40,6 +48,9 @@ class Case:
     cuts_large: bool = False  # a large file becomes one flowfile or more
     only_attributes: bool = False  # reads or sets attributes, and touches neither content nor the disk
     stored: Stored | None = None  # what the SQLite database has beforehand, if the processor uses one
+    peer: stream_peers.Peer = stream_peers.unused_port  # what is at `port`
+    send: Callable[[int, Sequence[bytes], float], None] = post_all  # the client of a listener
+    has_large: bool = True  # whether one flowfile can be as large as all the input
     note: str = ""
 
 
@@ -50,6 +61,7 @@ SERVICES: Json = {
     "countries": {"type": "SimpleKeyValueLookupService", "properties": {"Oslo": "NO", "Lima": "PE", "Pune": "IN"}},
     "requests": {"type": "StandardHttpContextMap"},
     "db": {"type": "DBCPConnectionPool", "properties": {"Database Connection URL": "jdbc:sqlite:#{out}/orders.db"}},
+    "kafka": {"type": "Kafka3ConnectionService", "properties": {"Bootstrap Servers": "127.0.0.1:#{port}"}},
 }
 
 _CACHE_ENTRY = {"Cache Entry Identifier": "${id}", "Max cache entry size": "100 MB"}
@@ -73,6 +85,11 @@ _ANSWERED = Case({"Listening Port": "#{port}", "HTTP Context Map": "requests"}, 
 _POOL = {"Database Connection Pooling Service": "db"}
 _TABLE = _POOL | {"Table Name": "orders"}
 _QUERIES, _TABLES = 0.1, 0.002
+_KAFKA = {"Kafka Connection Service": "kafka"}
+_MQTT = {"Broker URI": "tcp://127.0.0.1:#{port}", "MQTT Specification Version": "v5.0", "Username": USER,
+         "Password": PASSWORD, "Client ID": "#{topic}"}
+_AMQP = {"Host Name": "127.0.0.1", "Port": "#{port}", "User Name": USER, "Password": PASSWORD}
+_RECEIVER = {"Hostname": "127.0.0.1", "Port": "#{port}"}
 
 
 def _query(more: Json) -> Case:
@@ -92,6 +109,11 @@ CASES = {
     "AwaitDescendants": Case(),
     "CalculateRecordStats": Case({"Record Reader": "reader", "city": "/customer/city"}, input=Input.RECORDS),
     "CompressContent": Case({"Compression Format": "gzip"}),
+    "ConsumeAMQP": Case(_AMQP | {"Queue": "#{topic}"}, input=Input.MESSAGES, peer=stream_peers.amqp, has_large=False),
+    "ConsumeKafka": Case(_KAFKA | {"Group ID": "#{topic}", "Topics": "#{topic}", "Auto Offset Reset": "earliest"},
+                         input=Input.MESSAGES, peer=stream_peers.kafka, has_large=False),
+    "ConsumeMQTT": Case(_MQTT | {"Topic Filter": "#{topic}"}, ("Message",), Input.MESSAGES, peer=stream_peers.mqtt,
+                        has_large=False, note="with half a second of waiting for more"),
     "ControlRate": Case({"Rate Control Criteria": "flowfile count", "Maximum Rate": 1_000_000_000,
                          "Time Duration": "1 sec"}, only_attributes=True),
     "ConvertCharacterSet": Case({"Input Character Set": "UTF-8", "Output Character Set": "ISO-8859-1"},
@@ -130,12 +152,17 @@ CASES = {
     "HandleHttpResponse": _ANSWERED,
     "IdentifyMimeType": Case({"Use Filename In Detection": False}, input=Input.JSON),
     "InvokeHTTP": Case({"HTTP Method": "POST", "HTTP URL": "http://127.0.0.1:#{port}/${id}"}, ("Response",),
-                       share=_REQUESTS),
+                       share=_REQUESTS, peer=accepting_server),
     "JoltTransformJSON": Case(_SHIFT, input=Input.JSON),
     "JoltTransformRecord": Case(_RECORDS | _SHIFT, input=Input.RECORDS),
     "ListDatabaseTables": Case(_POOL, input=Input.NOTHING, share=_TABLES, stored=Stored.TABLES),
     "ListFile": Case({"Input Directory": "#{in}"}, input=Input.FILES, share=_FILES),
     "ListenHTTP": Case({"Listening Port": "#{port}"}, input=Input.POSTS, share=_REQUESTS),
+    "ListenSyslog": Case({"Protocol": "TCP", "Port": "#{port}"}, input=Input.SYSLOG_POSTS, send=stream_peers.send_lines,
+                         has_large=False),
+    "ListenTCP": Case({"Port": "#{port}"}, input=Input.POSTS, send=stream_peers.send_lines, has_large=False),
+    "ListenUDP": Case({"Port": "#{port}"}, input=Input.POSTS, send=stream_peers.send_datagrams, has_large=False,
+                      note="the client sets the pace"),
     "LogAttribute": Case(),
     "LogMessage": Case({"Log message": "${id} is for ${amount}"}),
     "LookupRecord": Case(_RECORDS | {"Lookup Service": "countries", "key": "/customer/city",
@@ -146,13 +173,23 @@ CASES = {
     "ModifyBytes": Case({"Start Offset": "10 B", "End Offset": "10 B"}),
     "MonitorActivity": Case(only_attributes=True),
     "Notify": Case(_SIGNAL),
+    "ParseSyslog": Case(input=Input.SYSLOG, has_large=False),
+    "ParseSyslog5424": Case(input=Input.SYSLOG, has_large=False),
     "PartitionRecord": Case(_RECORDS | {"city": "/customer/city"}, _ORIGINAL, Input.RECORDS),
+    "PublishAMQP": Case(_AMQP | {"Routing Key": "#{topic}"}, peer=stream_peers.amqp, has_large=False),
+    "PublishKafka": Case(_KAFKA | {"Topic Name": "#{topic}"}, peer=stream_peers.kafka,
+                         large={"Message Demarcator": "\n"}),
+    "PublishMQTT": Case(_MQTT | {"Topic": "#{topic}"}, peer=stream_peers.mqtt, large={"Message Demarcator": "\n"}),
     "PutDatabaseRecord": Case(_TABLE | {"Record Reader": "reader", "Statement Type": "INSERT"}, input=Input.RECORDS,
                               stored=Stored.NO_ROWS),
     "PutDistributedMapCache": Case(_CACHE_ENTRY),
     "PutFile": Case({"Directory": "#{out}"}, share=_FILES),
     "PutSQL": Case({"JDBC Connection Pool": "db", "Support Fragmented Transactions": False,
                     "SQL Statement": "INSERT INTO orders (note) VALUES ('${id}')"}, stored=Stored.NO_ROWS),
+    "PutSyslog": Case(_RECEIVER | {"Protocol": "TCP", "Message Priority": 14, "Message Body": "${id}"},
+                      peer=stream_peers.tcp_receiver, has_large=False),
+    "PutTCP": Case(_RECEIVER | {"Outgoing Message Delimiter": "\\n"}, peer=stream_peers.tcp_receiver),
+    "PutUDP": Case(_RECEIVER, peer=stream_peers.udp_receiver, has_large=False),
     "QueryDatabaseTable": _table_source("Max Rows Per Flow File", {}),
     "QueryDatabaseTableRecord": _table_source("Max Rows Per Flow File", {"Record Writer": "writer"}),
     "QueryRecord": Case(_RECORDS | {"large": "SELECT id, amount FROM FLOWFILE WHERE amount > 5000"}, ("large",),

@@ -8,7 +8,7 @@ from .processor_cases import PREPARING, SERVICES, Case, Input
 # A processor by its name, and the relationship that leads to the next.
 _Step = tuple[str, Json, str]
 
-_SOURCES = (Input.FILES, Input.NOTHING, Input.POSTS)
+_SOURCES = (Input.FILES, Input.NOTHING, Input.POSTS, Input.MESSAGES, Input.SYSLOG_POSTS)
 _OWN_ATTRIBUTES = {"id": "order-${fragment.index}",
                    "amount": "${fragment.index:replaceNull(1):multiply(7919):mod(1000)}"}
 

@@ -5,22 +5,23 @@ import sqlite3
 import statistics
 import subprocess
 import time
+import uuid
 from collections.abc import Mapping
-from contextlib import closing, nullcontext
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness.figures import CPU, EXIT, Figures, expect
-from harness.ports import free_port
 from harness.sample import Sample
 from harness.workspace import Workspace
 
 from .engines import Json, Sluice
 from .file_scenario import SmallFiles
-from .http_peers import accepting_server, post_all
+from .messages import SyslogMessages
 from .metrics import EACH_CPU, EACH_TIME, FLOWFILES, LARGE_CPU, LARGE_TIME
 from .processor_cases import CASES, Case, Input, Stored
 from .processor_flows import flow_with, flow_without
+from .stream_peers import send_datagrams
 from .workloads import AccessLog, OrderDocument, OrderEvents, XmlOrderDocument, XmlOrders, random_orders
 
 # Repeating matters where the difference is small, so a slow processor is not run again.
@@ -36,6 +37,9 @@ _SAMPLES: dict[Input, tuple[type[Sample], type[Sample]]] = {
     Input.LISTING: (SmallFiles, AccessLog),
     Input.NOTHING: (AccessLog, AccessLog),
     Input.POSTS: (AccessLog, AccessLog),
+    Input.MESSAGES: (AccessLog, AccessLog),
+    Input.SYSLOG: (SyslogMessages, SyslogMessages),
+    Input.SYSLOG_POSTS: (SyslogMessages, SyslogMessages),
 }
 
 
@@ -48,10 +52,17 @@ def processor_types(sluice: Path) -> dict[str, list[str]]:
 def time_processor(kind: str, relationships: list[str], runs: int, space: Workspace, sample: Sample) -> Figures:
     case = CASES[kind]
     few = replace(sample, lines=max(2, round(sample.lines * case.share)))
-    small, large = (_Trial(space, kind, case, relationships, _SAMPLES[case.input][is_large](size.lines, size.width),
-                           is_large).added(runs) for size, is_large in ((few, False), (sample, True)))
-    return {FLOWFILES: few.lines, EACH_TIME: small[EXIT] / few.lines, EACH_CPU: small[CPU] / few.lines,
-            LARGE_TIME: large[EXIT], LARGE_CPU: large[CPU]}
+
+    def added(size: Sample, is_large: bool) -> Figures:
+        its_sample = _SAMPLES[case.input][is_large](size.lines, size.width)
+        return _Trial(space, kind, case, relationships, its_sample, is_large).added(runs)
+
+    small = added(few, False)
+    figures = {FLOWFILES: few.lines, EACH_TIME: small[EXIT] / few.lines, EACH_CPU: small[CPU] / few.lines}
+    if not case.has_large:
+        return figures
+    large = added(sample, True)
+    return figures | {LARGE_TIME: large[EXIT], LARGE_CPU: large[CPU]}
 
 
 @dataclass(frozen=True)
@@ -83,10 +94,12 @@ class _Trial:
         if self.case.stored and count:
             self._make_database(count)
         path = self.space.scratch / "flow.json"
-        with accepting_server() if self.kind == "InvokeHTTP" else nullcontext(free_port()) as port:
+        topic, is_consumer = uuid.uuid4().hex, count and self.case.input == Input.MESSAGES
+        with self.case.peer(topic, self.space.input.read_bytes().splitlines() if is_consumer else []) as port:
             path.write_text(json.dumps(flow | {"parameters": {
-                "in": "in", "out": "out", "port": port, "count": self.sample.lines, "bytes": self.sample.size_bytes}}))
-            if self.case.input == Input.POSTS:
+                "in": "in", "out": "out", "port": port, "topic": topic, "count": self.sample.lines,
+                "bytes": self.sample.size_bytes}}))
+            if self.case.input in (Input.POSTS, Input.SYSLOG_POSTS):
                 figures, ended = self._serve(path, port, count)
             else:
                 outcome = Sluice().drain(self.space, path)
@@ -116,7 +129,8 @@ class _Trial:
         with engine.serve(self.space, flow, {}) as server:
             server.await_listener(engine.page_port())
             if count:
-                server.await_listener(port)
-                post_all(port, bodies, self.space.timeout_seconds)
+                if self.case.send != send_datagrams:
+                    server.await_listener(port)
+                self.case.send(port, bodies, self.space.timeout_seconds)
             figures = server.stop()
             return figures, engine.ended_in(server)

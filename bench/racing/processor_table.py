@@ -27,7 +27,8 @@ def processor_rows(results: Results) -> list[list[str]]:
         case = _case(kind)
         remarks = ("attributes only" * case.only_attributes, "**slower than DuckDB**" * (kind in slow),
                    "on fewer flowfiles" * (case.share < 1), case.note)
-        rows.append([kind, f"{count:,.0f}", *(rounded(value * 1e6) if value > 0 else "0" for value in seconds),
+        times = [rounded(value * 1e6) if value > 0 else "0" for value in seconds]
+        rows.append([kind, f"{count:,.0f}", *(times if case.has_large else [*times[:2], "", ""]),
                      "; ".join(filter(None, remarks))])
     return rows
 

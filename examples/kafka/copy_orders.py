@@ -25,7 +25,8 @@ def copy(example: Example) -> None:
 
         parameters = {"brokers": kafka.address}
         example.kill_on_the_way(parameters)
-        last = subprocess.run([*example.command(parameters), "--once"], cwd=example.root, capture_output=True, text=True)
+        last = subprocess.run([*example.command(parameters), "--once"], cwd=example.root, capture_output=True,
+                              text=True)
         if last.returncode:
             raise RuntimeError(f"Sluice did not finish:\n{last.stderr}")
         example.check_table()

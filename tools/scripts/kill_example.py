@@ -78,7 +78,7 @@ def main(folder: Path, description: str, work: Callable[[Example], None]) -> int
 
     try:
         with PostgreSQL() as database, tempfile.TemporaryDirectory(prefix="sluice-example-") as root:
-            print(f"PostgreSQL listens on 127.0.0.1:{database.port}. The table has no key, so it would take a row twice.")
+            print(f"PostgreSQL listens on 127.0.0.1:{database.port}. With no key, its table would take a row twice.")
             database.sql("CREATE TABLE orders (id bigint, customer text, amount numeric(10, 2))")
             work(Example(folder / "flow.json", options.sluice, options.rows, options.kills, Path(root), database))
     except (RuntimeError, OSError) as error:
