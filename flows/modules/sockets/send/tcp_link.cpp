@@ -75,6 +75,7 @@ class TcpLink final : public Link {
   }
 
   void send(std::string_view bytes, std::span<const std::size_t> /*ends*/, Step& step) override {
+    check_stop(step);
     persist(POLLOUT, step, [&] {
       for (std::size_t size = 1; size > 0 && !bytes.empty(); bytes.remove_prefix(size)) size = stream_.write(bytes);
       return bytes.size();
