@@ -48,6 +48,8 @@ class BlockSequence {
         if (!bytes.empty()) file.write(offset, bytes);
         offset += bytes.size();
       }
+      // The disk can then work while the next blocks are written, which shortens the commit's sync.
+      if (!part.large_body.empty()) file.write_behind(offset - part.large_body.size(), part.large_body.size());
     }
   }
 
