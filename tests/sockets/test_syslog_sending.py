@@ -5,6 +5,7 @@ import socket
 import ssl
 import unittest
 
+import test_put_tcp
 from running import eventually
 from socket_flows import SocketTest
 from socket_peers import Certificates
@@ -22,6 +23,36 @@ INVALID = [*(("priority", it) for it in ("", "192", "-1", "+1", "0013", "high", 
            *(("timestamp", it) for it in ("", "today", "1 -", "- other", "Feb 29 13:05:09 other", "Feb\n29 13:05:09")),
            *(("hostname", it) for it in ("", "a b", "su:", f"gate\n{FORGED}", "::1%\n")),
            *(("body", it) for it in (f"a\n{FORGED}", f"a\r{FORGED}", f"a\0{FORGED}", "a\n"))]
+
+
+class Rules(test_put_tcp.Rules):
+    """Each record is a flowfile, and its message has the number as the host name and the text as the body."""
+
+    records, kills, server_restarts = 50_000, 6, 2
+    refused_record, refusal_words = {"number": 1, "text": "two\nlines"}, "line break"
+
+    def services(self, port, secret):
+        return {}
+
+    def connector(self):
+        return {"type": "PutSyslog", "properties": {
+            "Hostname": "127.0.0.1", "Port": self.server.port, "Protocol": "TCP", "Message Priority": 13,
+            "Message Timestamp": "-", "Message Hostname": "${number}", "Message Body": "${text}"}}
+
+    def flow_around(self, **_):
+        flow = super().flow_around(lines=1)
+        flow["processors"]["pick"] = {"type": "EvaluateJsonPath", "terminate": ["unmatched"], "properties": {
+            "Destination": "flowfile-attribute", "number": "$.number", "text": "$.text"}}
+        flow["connections"][-1]["to"] = "pick"
+        flow["connections"].append({"from": "pick", "on": "matched", "to": "connector"})
+        return flow
+
+    def stored(self):
+        parts = (line.decode().split(" ", 2) for line in self.server.lines())
+        return [(int(number), text) for _, number, text in parts]
+
+    def arrived(self):
+        return [number for number, _ in self.stored()]
 
 
 class Sending(SocketTest):
