@@ -193,8 +193,9 @@ bool StepActor::may_begin(const Input& input) {
 
 void StepActor::claim(Input& input) {
   if (!input.forbids_prefetch || (is_active() && lingers(input))) {
-    // One more than can run, so that the next lease is here when a run ends.
-    const std::size_t wanted = tasks_.size() + 1;
+    // One more than can run, so that the next lease is here when a run ends. For that to grow, another must come.
+    const bool grows = may_outgrow(input) && !input.leases.empty() && !is_full(input, input.leases.back());
+    const std::size_t wanted = tasks_.size() + (grows ? 2 : 1);
     if (is_active() && input.claimed < wanted) {
       input.queue->actor.send(
           queues::QueueActor::Demand{wanted - std::exchange(input.claimed, wanted), runtime::max_batch.count});

@@ -15,8 +15,11 @@ constexpr std::uint64_t batches_credited_early = 2;
 
 bool StepActor::is_full(const Input& input, const Lease& lease) const {
   Load target = lease_target_->load;
+  if (may_outgrow(input))
+    return lease.reaches(
+        target, std::max(runtime_.budget.queue_bytes / batches_credited_early, 2 * runtime_.budget.batch_bytes));
   // No more can come while the queue is at its threshold.
-  if (const Connection* connection = input.queue->connection; connection != nullptr && !may_outgrow(input)) {
+  if (const Connection* connection = input.queue->connection) {
     if (connection->max_count > 0) target.count = std::min(target.count, connection->max_count);
     if (connection->max_size.bytes > 0) target.bytes = std::min(target.bytes, connection->max_size.bytes);
   }

@@ -192,7 +192,7 @@ class Failures(PublishTest):
         self.drop("lines", "a\nb\nc")
         self.start(flow)
         eventually(lambda: "stays queued" in self.log.read_text(), 60)
-        self.assertEqual((self.values(topic), self.queued("split -> publish")), ([b"a"], 2))
+        eventually(lambda: (self.values(topic), self.queued("split -> publish")) == ([b"a"], 2))
         self.server.create_topic(late)
         eventually(lambda: self.values(topic) == [b"a", b"c"], 60)
         self.assertEqual(self.values(late), [b"b"])

@@ -72,7 +72,7 @@ TEST_F(ExactlyOnce, StoringATasksIdNeitherTakesNorWidensATurn) {
 
 TEST_F(ExactlyOnce, SurvivesACrashWhileALargeBatchIsRoutedInParts) {
   observes = false;
-  database.policy = {.count = 20'000, .outgrows_queues = true};
+  database.policy = {.count = 20'000, .linger = 1s, .outgrows_queues = true};
   use(R"({"processors": {"put": {"type": "Put"}, "audit": {"type": "Audit", "terminate": "success", "disabled": true}},
           "connections": [{"from": "put", "on": "success", "to": "audit", "max_count": 11000}]})");
   put(rows_from(0, 20'000));

@@ -12,12 +12,17 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int poll_ms = 50;
+constexpr int brief_flush_ms = 2;
 constexpr int abort_ms = 700;
+/// Long enough for Client::outage() to tell of brokers that refuse at once.
+constexpr Duration first_wait = 2300ms;
 constexpr std::uint64_t messages_between_polls = 128;
 
 /// Roughly what librdkafka takes for a message, and for each of its headers, besides their bytes.
 constexpr std::uint64_t message_overhead = 256;
 constexpr std::uint64_t header_overhead = 64;
+/// With those, a full record batch of the smallest messages takes under this many times its size.
+constexpr std::uint64_t memory_per_batch_byte = 3;
 
 constexpr auto trouble_subject = "the brokers' answer";
 
@@ -62,26 +67,32 @@ Producer::Producer(const PublishSettings& settings, Options options, Step& step)
     : settings_(settings),
       options_(std::move(options)),
       client_(configure(), {.on_delivery = [this](const rd_kafka_message_t& message) { on_delivery(message); }}) {
-  connect(step);
+  // If librdkafka is asked for a transaction before a broker is connected, it tries again only after half a second.
+  reach_brokers(step);
+  if (is_transactional()) start_transactions(step);
 }
 
 Producer::~Producer() {
   if (is_in_transaction_) abort();
 }
 
-void Producer::connect(Step& step) {
-  // If librdkafka is asked for a transaction before a broker is connected, it tries again only after half a second.
-  const Duration limit = settings_.service->settings().metadata_wait;
-  const rd_kafka_resp_err_t reached = client_.call(step.stop_token(), [limit](rd_kafka_t* kafka) {
-    const rd_kafka_metadata_t* answer = nullptr;
-    const rd_kafka_resp_err_t code = rd_kafka_metadata(kafka, 0, nullptr, &answer, timeout_ms(limit));
-    const MetadataHandle metadata(answer);
-    return code;
-  });
-  rd_kafka_poll(client_.get(), 0);
-  client_.check("reach the brokers", reached);
-  if (!is_transactional()) return;
+void Producer::reach_brokers(Step& step) {
+  const auto ask = [&](Duration limit) {
+    return client_.call(step.stop_token(), [limit](rd_kafka_t* kafka) {
+      const rd_kafka_metadata_t* answer = nullptr;
+      const rd_kafka_resp_err_t code = rd_kafka_metadata(kafka, 0, nullptr, &answer, timeout_ms(limit));
+      const MetadataHandle metadata(answer);
+      return code;
+    });
+  };
+  // Brokers that have refused the connection or the password all that time are not waited for.
+  rd_kafka_resp_err_t code = ask(first_wait);
+  if (code != RD_KAFKA_RESP_ERR_NO_ERROR && client_.outage().empty())
+    code = ask(settings_.service->settings().metadata_wait);
+  client_.check("reach the brokers", code);
+}
 
+void Producer::start_transactions(Step& step) {
   constexpr auto action = "start transactions";
   constexpr auto advice =
       "; if the cluster cannot do transactions, as with fewer brokers than its "
@@ -114,7 +125,7 @@ void Producer::send(const Message& message, Topic& topic, std::uint32_t origin, 
   const auto has_room = [&] { return pending_bytes_ == 0 || pending_bytes_ + memory_bytes <= limits_.buffer_bytes; };
   if (!has_room()) {
     const auto poll_for_room = [&] {
-      rd_kafka_poll(client_.get(), poll_ms);
+      await_deliveries(brief_flush_ms);
       return has_room();
     };
     wait_until(poll_for_room, "publish", "", step);
@@ -144,6 +155,7 @@ void Producer::send(const Message& message, Topic& topic, std::uint32_t origin, 
   pending_bytes_ += memory_bytes;
 
   if (batch_.sent == 0) batch_.sole_topic = message.topic;
+  batch_.partitions = topic.partitions;
   if (batch_.sole_topic != message.topic) batch_.sole_topic.clear();
   if (++batch_.sent % messages_between_polls != 0) return;
   rd_kafka_poll(client_.get(), 0);
@@ -229,8 +241,20 @@ void Producer::wait_until(const std::function<bool()>& attempt, std::string_view
   }
 }
 
+/// Messages linger until their record batch is full, or until rd_kafka_flush() is called. But librdkafka's thread spins
+/// while a message is overdue and waits for the answer to the last request, so that is called only where none is full.
+void Producer::await_deliveries(int flush_ms) {
+  const bool has_full_batch = !batch_.sole_topic.empty() &&
+                              pending_bytes_ > memory_per_batch_byte * batch_.partitions * limits_.record_batch_bytes;
+  if (!has_full_batch || rd_kafka_poll(client_.get(), poll_ms) == 0) rd_kafka_flush(client_.get(), flush_ms);
+}
+
 void Producer::flush(Step& step) {
-  wait_until([&] { return rd_kafka_flush(client_.get(), poll_ms) == RD_KAFKA_RESP_ERR_NO_ERROR; }, "publish", "", step);
+  const auto has_all_answers = [&] {
+    await_deliveries(poll_ms);
+    return pending_bytes_ == 0;
+  };
+  wait_until(has_all_answers, "publish", "", step);
   check_deliveries();
   client_.forward_log(step);
 }

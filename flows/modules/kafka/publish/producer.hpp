@@ -92,7 +92,8 @@ class Producer {
   struct Batch {
     Clock::time_point began = Clock::now();
     std::uint64_t sent = 0;
-    std::string sole_topic;  ///< empty if there are several
+    std::string sole_topic;        ///< empty if there are several
+    std::uint64_t partitions = 0;  ///< of that topic
     bool has_stalled = false;
     std::optional<StoredMessage> stored;
     rd_kafka_resp_err_t error = RD_KAFKA_RESP_ERR_NO_ERROR;  ///< the first that a message came back with
@@ -102,9 +103,11 @@ class Producer {
 
   bool is_transactional() const { return !options_.transactional_id.empty(); }
   ClientConfig configure();
-  void connect(Step& step);
+  void reach_brokers(Step& step);
+  void start_transactions(Step& step);
   void on_delivery(const rd_kafka_message_t& message);
   void wait_until(const std::function<bool()>& attempt, std::string_view action, std::string_view advice, Step& step);
+  void await_deliveries(int flush_ms);
   void check_deliveries();
   [[noreturn]] void fail_batch();
 

@@ -9,7 +9,7 @@
 namespace sluice::kafka_module::publishing {
 namespace {
 
-constexpr ByteSize default_buffer = mebibytes(16);
+constexpr ByteSize default_buffer = mebibytes(32);
 constexpr std::uint64_t default_record_batch_bytes = 1'000'000;
 
 /// Readers wait this long behind the transaction of a producer that has died and does not come back.
@@ -29,6 +29,10 @@ ClientConfig Producer::configure() {
   config.set("acks", settings_.acks);
   config.set("compression.type", settings_.compression);
   config.set("delivery.report.only.error", "false");
+
+  // A batch of flowfiles ends with a flush, so no message waits this long when there is little to send.
+  config.set_default("linger.ms", "250");
+  config.set_default("sticky.partitioning.linger.ms", "2");
 
   // Sizes are checked before librdkafka sees a message. Its own count of the buffer would leave out keys and headers.
   config.set("message.max.bytes", std::to_string(2 * settings_.max_size.bytes + kibibytes(64).bytes));

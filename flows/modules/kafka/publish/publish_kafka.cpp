@@ -53,14 +53,15 @@ Describe on the transactional ids.
 A transaction that a crash leaves open holds up readers until Sluice runs again, or for 60 seconds. A flowfile that needs
 longer gets 15 minutes, and fails if that is too short. The service's `transaction.timeout.ms` replaces both times.
 
-Without transactions each flowfile is published at least once, and one that fails may have been published in part.
+Without transactions each flowfile is published at least once. One that fails may have been published in part, and
+messages that the broker refused together with its own may be overtaken by later ones.
 
 **Failures.** A flowfile fails alone if it cannot be read, if a message is too large or is refused, or if its topic is
 invalid, forbidden or missing. A missing topic is first given the service's `Max Metadata Wait Time` for the broker to
 create it. While the brokers are down or refuse to sign in, the queue waits.
 
 **Under load** a transaction grows to 100,000 flowfiles, 128 MB or one second. The incoming queue may then pass its
-limits by two such transactions, unless those limits are below 5,000 flowfiles or 512 MB. Each task buffers 16 MB.
+limits by two such transactions, unless those limits are below 5,000 flowfiles or 512 MB. Each task buffers 32 MB.
 
 Unlike in NiFi 2.3, an outage or another flowfile's fault sends nothing to `failure`. `Kafka Key` is the key and not an
 attribute's name, the pieces between demarcators have the key too, and a `hex` key is decoded.)",
