@@ -15,6 +15,7 @@ class MqttConnector:
     records, kills, server_restarts = 6400, 30, 3
     version, qos = "v3.1.1", 1
     padding = ""
+    settings = ["set_tcp_nodelay true"]  # otherwise the kit's proxy delays each window by 40 ms
 
     def setUp(self):
         super().setUp()
@@ -38,7 +39,7 @@ class MqttSource(MqttConnector, SourceRules):
     @property
     def commit_marker(self):
         """A PUBACK, or in turn a PUBREC and a PUBCOMP."""
-        return b"^\x40\x02" if self.qos == 1 else self.random.choice([b"^\x50\x02", b"^\x70\x02"])
+        return b"\x40\x02" if self.qos == 1 else self.random.choice([b"\x50\x02", b"\x70\x02"])
 
     def reset(self):
         Session(self.server, self.topic, client_id=self.topic, qos=self.qos)
@@ -56,8 +57,8 @@ class MqttSource(MqttConnector, SourceRules):
         self.publish(self.lines(numbers), qos=self.qos)
 
     def disturb(self, process, number, seconds):
-        """The last half second of a run with `--once` is spent waiting."""
-        return super().disturb(process, number, max(seconds - 0.5, 0.05))
+        """The last half second of a run with `--once` is spent waiting, and the work is done long before."""
+        return super().disturb(process, number, min(max(seconds - 0.5, 0.05), 0.1))
 
 
 class MqttSink(MqttConnector, SinkRules):

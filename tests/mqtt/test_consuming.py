@@ -8,6 +8,7 @@ import time
 
 from mqtt_flows import KEEP_ALIVE, QOS, RECORD_SERVICES, RECORDS, VERSION, VERSIONS, OnMosquitto, Session, consuming
 from running import eventually
+from unreliable_link import UnreliableLink
 
 
 class Consuming(OnMosquitto):
@@ -138,6 +139,20 @@ class Consuming(OnMosquitto):
         self.run_once(flow)
         self.assertTrue(self.contents() == [long, "after " + long, "short"])
         self.assertEqual({it["mqtt.topic"] for it in self.taken().values()}, {self.topic})
+
+    def test_a_message_that_is_cut_off_leaves_no_trace_and_comes_again(self):
+        link = self.enterContext(UnreliableLink(self.server.port))
+        flow = self.subscribed_flow({"Broker URI": f"tcp://127.0.0.1:{link.port}", QOS: "2", "Message Demarcator": " "})
+        messages = ["first", "." * 1_000_000 + "!" * 9 + "." * 1000, "last"]
+        for message in messages:
+            self.publish([message], qos=2)
+        cut = link.cut_within_answer(b"!!!!")
+        self.start(flow)
+        self.assertTrue(cut.wait(30))
+        eventually(lambda: "last" in " ".join(self.contents()))
+        self.stop()
+        self.run_once(flow)
+        self.assertTrue(sorted(" ".join(self.contents()).split(" ")) == sorted(messages))
 
     def test_a_run_once_takes_the_backlog_and_ends_although_messages_keep_coming(self):
         flow = self.subscribed_flow({VERSION: "v5.0", "Max Queue Size": 2, "Message Demarcator": " "})

@@ -7,7 +7,7 @@ from mqtt_flows import OnMosquitto
 
 class Version5(ServerRules, MqttSink, OnMosquitto):
     version = "v5.0"
-    settings = ["message_size_limit 40000"]
+    settings = [*MqttSink.settings, "message_size_limit 40000"]
     refused_record = {"number": -1, "text": "." * 40_000}
     refusal_words = "the message is too large"
 

@@ -37,8 +37,9 @@ std::string_view filter_problem(std::string_view filter) {
   for (std::size_t index = 0; index < filter.size(); ++index) {
     const bool begins_level = index == 0 || filter[index - 1] == '/';
     const bool is_last = index + 1 == filter.size();
+    const bool ends_level = is_last || filter[index + 1] == '/';
     if (filter[index] == '#' && !(begins_level && is_last)) return "# must be the whole last level, as in sensors/#";
-    if (filter[index] == '+' && !(begins_level && (is_last || filter[index + 1] == '/'))) {
+    if (filter[index] == '+' && !(begins_level && ends_level)) {
       return "+ must be a whole level, as in sensors/+/temperature";
     }
   }

@@ -39,8 +39,8 @@ class PublishMqtt final : public BatchSink {
 };
 
 constexpr auto details =
-    R"(It sends many messages before it waits for their acknowledgements: up to 256, or as many as an MQTT 5 broker allows.
-At QoS 2 in MQTT 3 it sends one at a time, since the broker cannot say how many it holds.
+    R"(It sends many messages before it waits for their acknowledgements: up to 256, or as many as an MQTT 5 broker
+allows. At QoS 2 in MQTT 3 it sends one at a time, since the broker cannot say how many it holds.
 
 At QoS 1 and 2 nothing is lost. At any QoS, a crash or a cut connection repeats the messages of the batch that was under
 way, which has up to 5,000 flowfiles. At QoS 0 a flowfile succeeds once the broker has read its messages.
@@ -52,8 +52,8 @@ Sluice then looks for the flowfile at which that always happens, and the search 
 
 A message is held in memory, and has at most 256 MB. All tasks share one connection.
 
-**Unlike in NiFi**, a broker that is down fails no flowfile, the QoS and Retain Message have defaults, and the demarcator
-is plain text and not a regular expression.)";
+**Unlike in NiFi**, a broker that is down fails no flowfile, the QoS and Retain Message have defaults, and the
+demarcator is plain text and not a regular expression.)";
 
 std::vector<PropertySpec> own_properties() {
   return {
