@@ -31,7 +31,7 @@ class TopicToTopic(ConsumerTest):
                           {"from": "filter", "on": "wanted", "to": "publish", "max_count": 4000}])
 
     def copy_with_kills(self, count, kills, restarts, **publishing):
-        """Returns what a `read_committed` reader then finds, and how many messages were aborted."""
+        """Returns the key and the number of each message that a `read_committed` reader then finds."""
         self.server.produce(self.topic, (Message(b"%s %d" % (b"keep" if passes(it) else b"drop", it),
                                                  b"key %d" % (it % KEYS)) for it in range(count)), {"linger.ms": 50})
         target = self.new_topic(self.partitions)
@@ -60,7 +60,7 @@ class TopicToTopic(ConsumerTest):
             with (self.root / "log").open("a") as log, subprocess.Popen([SLUICE, "run", "flow.json"], cwd=self.root,
                                                                         stdout=log, stderr=log) as process:
                 try:
-                    # Each process has published before it dies. A marker that ends its predecessor's work is too little.
+                    # Each process has published before it dies: more than the markers of an abort.
                     reached = await_written(max(written() + 100, wanted * number * 4 // (5 * kills)), process)
                     if number in restart_rounds:
                         self.server.crash()
@@ -74,9 +74,7 @@ class TopicToTopic(ConsumerTest):
         self.assertLess(taken, count, "the last kill must come while there is work")
         self.assertEqual(json.loads(self.run_once().stdout)["remaining"], 0)
         self.assertEqual(sum(self.server.committed(self.group, self.topic).values()), count)
-        found = self.server.read(target)
-        print(f"kills {kills} taken at last kill {taken} found {len(found)} offsets {written()}")
-        return [(it.key, int(it.value.split()[1])) for it in found]
+        return [(it.key, int(it.value.split()[1])) for it in self.server.read(target)]
 
     def test_a_million_messages_arrive_exactly_once_and_in_order_for_each_key(self):
         count = 1_100_000

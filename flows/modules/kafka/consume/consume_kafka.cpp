@@ -84,13 +84,15 @@ together with the flowfiles, and goes to the group within about a tenth of a sec
 its own offset. If an operator has reset the group's offsets, or another member has read further, the group's offset wins.
 Deleting the group does not make the node read again: reset its offsets instead.
 
-**Tasks, nodes and separate processes share the partitions** through the group, and so can Java's consumers, such as NiFi's.
+**Tasks, nodes and separate processes share the partitions** through the group, and so can Java's consumers, such as NiFi's,
+if they offer the `range` assignor, as they do by default, or `roundrobin`.
 A member that joins or stops repeats nothing. After a crash, a task takes its own place again at once, if it is back within
 the session timeout, which is 45 seconds. Otherwise its partitions move, and their new owner repeats what the dead node had
 synced but not yet committed to the group. A member that is cut off from the group for that long can repeat more: all that it
 took while it was cut off.
 
-**Under back pressure the partitions pause**, with up to 8 MB of values or 20,000 messages fetched ahead for each task. The
+**Under back pressure the partitions pause**, with up to 8 MB of values or 20,000 messages fetched ahead for each task,
+and one more answer from each broker, unpacked. Keys and headers do not count against the 8 MB. The
 task stays in its group however long that lasts, and its lag stays current. The lag is the number of offsets up to the end of
 the partition, or for `read_committed` up to the first open transaction. It is zero when every message is taken.
 
@@ -104,7 +106,7 @@ With `--once`, or in each run of a schedule, a task reads its partitions up to w
 | Ends before the group's offset | It goes to its oldest message, or to its end | It stops |
 
 A partition that is not read, and a named topic that does not exist, show in `/health`. So do lost messages, for ten minutes,
-and those count as dropped. NiFi's `latest` skips to the end in all four cases, without a warning.
+and those count as dropped. NiFi's `latest` skips to the end in all four cases.
 
 A pattern finds new topics within 30 seconds. The service's dynamic properties can change that and other defaults:
 `topic.metadata.refresh.interval.ms`, `session.timeout.ms`, `partition.assignment.strategy` (`roundrobin,range`),
