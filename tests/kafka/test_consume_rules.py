@@ -2,9 +2,10 @@
 
 from connector_kit import ServerRules, SourceRules
 from consumer_flows import ConsumerTest
+from running import FlowTest
 
 
-class ConsumeKafkaRules(ConsumerTest, SourceRules, ServerRules):
+class ConsumeKafkaRules(ConsumerTest, SourceRules, ServerRules, FlowTest):
     partitions = 3
     records, kills, server_restarts = 500_000, 8, 1
     #: The metadata of an offset commit.
