@@ -73,6 +73,7 @@ std::optional<Succession> find_successor(std::string_view type, const Catalog& c
 }
 
 std::string type_of_class(std::string_view class_name, const Catalog& catalog) {
+  if (find_successor(class_name, catalog)) return std::string(class_name);
   const std::string_view name = last_part(class_name);
   const bool is_known =
       catalog.find(name) || is_nifi_type(name) || find_successor(name, catalog) || catalog.why_unavailable(name);
@@ -84,6 +85,11 @@ std::optional<std::string> explain_missing_type(std::string_view type, const Cat
   if (auto reason = catalog.why_unavailable(type)) return reason;
   if (type.starts_with(nifi_package) && catalog.find(name))
     return fmt::format("write the type without its Java package, as {}", quote(name));
+  const auto succession = find_successor(type.starts_with(nifi_package) ? name : type, catalog);
+  if (succession && advice_for(name) == advice_for("")) {
+    return fmt::format("Sluice does not have NiFi's {}; use {}, to which `sluice import` converts it", printable(name),
+                       succession->successor->type);
+  }
   if (type.starts_with(nifi_package) || is_nifi_type(type) || type == remote_group_type)
     return fmt::format("Sluice does not have NiFi's {}; {}", printable(name), advice_for(name));
   if (name == type) return std::nullopt;

@@ -23,7 +23,8 @@ struct Succession {
 /// Nothing if no spec lists `type` in NifiMapping::predecessors.
 std::optional<Succession> find_successor(std::string_view type, const Catalog& catalog);
 
-/// The `type` for a Java class in a flow file: its last part, if that is enough to know it by.
+/// The `type` for a Java class in a flow file: its last part, if that is enough to know it by. A predecessor that has
+/// the last part of a present type, as NiFi 1's ConsumeKafka does, is listed and known by its whole name.
 std::string type_of_class(std::string_view class_name, const Catalog& catalog);
 
 /// What to tell someone whose flow has a type that the catalog lacks, with what to use instead if there is something.

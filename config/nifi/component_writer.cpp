@@ -17,10 +17,6 @@ namespace {
 /// takes the property's value as a namespace.
 constexpr std::string_view cache_client_property = "Distributed Cache Service";
 
-bool is_default(const PropertySpec& rules, const std::string& value) {
-  return rules.default_value && is_same_value(rules.type, value, *rules.default_value);
-}
-
 /// As a number or boolean where that reads back as the same text.
 Json typed(const std::string& value, PropertyType type) {
   if (type == PropertyType::boolean && (value == "true" || value == "false")) return value == "true";
@@ -121,6 +117,7 @@ std::string ComponentWriter::report_absent_service(const std::string& id, const 
 
 /// Returns null if the property is to be left out.
 Json ComponentWriter::write_value(const Property& property, const PropertySpec* rules, const Owner& owner) {
+  if (property.is_unknown) return translator_.add_unknown(owner.name, property);
   const std::string value = property.value.value_or("");
   const bool refers = flow_.knows_parameters && value.find("#{") != std::string::npos;
   const bool is_hidden = is_withheld(value) && (property.is_secret || value.starts_with("enc{"));

@@ -27,6 +27,8 @@ struct Property {
   std::optional<bool> is_dynamic;
   /// It is written even if it equals the default, since setting it means something else than leaving it out.
   bool is_kept_at_default = false;
+  /// It needs a value that the export does not have, so it becomes a parameter without one.
+  bool is_unknown = false;
 };
 
 struct Point {

@@ -186,7 +186,7 @@ class FlowWriter {
     add_if_any(json, "terminate", Json::array_of(terminated, std::identity()));
     if (!disabled && reports_loose_ends_ && known != relationships_.end()) {
       for (const std::string& name : known->second) {
-        if (!terminated.contains(name) && !member.connected.contains(name)) note_loose_end(member, name, report_);
+        if (!terminated.contains(name) && !member.connected.contains(name)) note_loose_end(member, name, spec, report_);
       }
     }
 

@@ -82,6 +82,10 @@ TextParts url_credentials(std::string_view text, bool is_url = false) {
   return parts;
 }
 
+std::string parameter_name(std::string_view owner, const Property& property) {
+  return slug(owner, "-") + "." + slug(property.key, "-");
+}
+
 }  // namespace
 
 bool is_withheld(std::string_view value) {
@@ -169,8 +173,14 @@ std::string ParameterTranslator::declare(std::string_view name, const Parameter&
 
 std::string ParameterTranslator::add_secret(std::string_view owner, const Property& property, bool is_needed) {
   return expression::parameter_reference(
-      declare(slug(owner, "-") + "." + slug(property.key, "-"),
+      declare(parameter_name(owner, property),
               {.value = property.value, .is_secret = true, .location = property.location}, is_needed));
+}
+
+std::string ParameterTranslator::add_unknown(std::string_view owner, const Property& property) {
+  return expression::parameter_reference(
+      declare(parameter_name(owner, property),
+              {.is_secret = property.is_secret, .is_provided = true, .location = property.location}));
 }
 
 std::string ParameterTranslator::without_url_credentials(const std::string& text, std::string_view owner,
@@ -185,11 +195,11 @@ std::string ParameterTranslator::without_url_credentials(const std::string& text
       brace = next_opening(text, end, '$');
       end = brace == npos ? npos : end_of_expression(text, brace);
     }
-    const std::string reference = expression::parameter_reference(declare(
-        fmt::format("{}.{}-secret", slug(owner, "-"), slug(property.key, "-")), {.value = std::string(part),
-                                                                                 .is_secret = takes_secrets,
-                                                                                 .is_credential = true,
-                                                                                 .location = property.location}));
+    const std::string reference = expression::parameter_reference(
+        declare(parameter_name(owner, property) + "-secret", {.value = std::string(part),
+                                                              .is_secret = takes_secrets,
+                                                              .is_credential = true,
+                                                              .location = property.location}));
     // Within an expression it stands in quotes, where a bare reference is plain text.
     result += text.substr(copied, start - copied) + (brace < start && end != npos ? "${" + reference + "}" : reference);
     copied = start + part.size();

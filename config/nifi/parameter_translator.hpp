@@ -41,6 +41,9 @@ class ParameterTranslator {
   /// Declares a secret and returns a reference to it. Unless it `is_needed`, it is empty until someone gives it.
   std::string add_secret(std::string_view owner, const Property& property, bool is_needed);
 
+  /// Declares a parameter without a value, and returns a reference to it.
+  std::string add_unknown(std::string_view owner, const Property& property);
+
   /// Replaces each password or key in the URLs of a translated text by a parameter that is named after the property.
   /// Only if the property `takes_secrets` is the parameter marked as secret, but its value is never written.
   std::string without_url_credentials(const std::string& text, std::string_view owner, const Property& property,

@@ -187,6 +187,10 @@ bool is_same_value(PropertyType type, const std::string& value, std::string_view
   return ignores_case ? equals_ignoring_case(value, standard) : value == standard;
 }
 
+bool is_default(const PropertySpec& rules, const std::string& value) {
+  return rules.default_value && is_same_value(rules.type, value, *rules.default_value);
+}
+
 std::vector<Property> current_properties(const Component& component, const Spec& spec, const std::string& title,
                                          ImportReport& import_report) {
   std::set<std::string_view> keys;

@@ -15,6 +15,8 @@ namespace sluice::nifi {
 /// Whether the value is the same as `standard`, however it is spelled.
 bool is_same_value(PropertyType type, const std::string& value, std::string_view standard);
 
+bool is_default(const PropertySpec& rules, const std::string& value);
+
 /// The component's properties under the spec's names and with its values, less those that have no effect. One that
 /// Sluice cannot honour is reported as an error of `title`, and left out. A secret that the export must have left out
 /// comes with `is_secret` and no value; no other property lacks one.

@@ -60,10 +60,16 @@ bool decide_disabled(const Member& member, const InvalidComponents& invalid, Imp
   return true;
 }
 
-void note_loose_end(const Member& member, const std::string& relationship, ImportReport& import_report) {
+void note_loose_end(const Member& member, const std::string& relationship, const Spec* spec,
+                    ImportReport& import_report) {
   const std::string title = "processor " + quote(member.name);
   const std::string message = fmt::format("{}: the relationship {} leads nowhere", title, quote(relationship));
-  if (equals_ignoring_case(relationship, "failure") || relationship == "expired") {
+  // NiFi has a relationship such as `parse failure` only under some settings, or only in later releases.
+  const bool is_named_failure = spec != nullptr && relationship.ends_with("failure") &&
+                                std::ranges::any_of(spec->relationships, [&](const RelationshipSpec& it) {
+                                  return it.name == relationship && it.is_failure;
+                                });
+  if (is_named_failure || equals_ignoring_case(relationship, "failure") || relationship == "expired") {
     import_report.warn(member.component->location, message + ", so flowfiles that take it become dead letters");
   } else if (relationship != "wait") {
     import_report.invalid.emplace(title, message);

@@ -21,6 +21,7 @@ bool decide_disabled(const Member& member, const InvalidComponents& invalid, Imp
 
 /// For a relationship that is neither connected nor terminated. A flow file allows that for several kinds of failure,
 /// but in NiFi it makes the processor invalid. The import allows it only for `failure`, `expired` and `wait`.
-void note_loose_end(const Member& member, const std::string& relationship, ImportReport& import_report);
+void note_loose_end(const Member& member, const std::string& relationship, const Spec* spec,
+                    ImportReport& import_report);
 
 }  // namespace sluice::nifi

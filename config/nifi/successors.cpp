@@ -2,9 +2,13 @@
 #include <array>
 #include <iterator>
 #include <map>
+#include <optional>
 #include <utility>
 
 #include <sluice/config/flow/missing_types.hpp>
+#include <sluice/config/flow/property_names.hpp>
+#include <sluice/config/nifi/parameter_translator.hpp>
+#include <sluice/config/nifi/property_keys.hpp>
 #include <sluice/config/nifi/successors.hpp>
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/sdk/nifi_conversion.hpp>
@@ -12,12 +16,36 @@
 namespace sluice::nifi {
 namespace {
 
-/// One component while it is being replaced. What it adds goes into `additions`, so that no reference into its group is
-/// invalidated.
+/// What all the replacements in an export use.
+struct ExportScope {
+  const Export& flow;
+  const Catalog& catalog;
+  ImportReport& report;
+  std::optional<ParameterTranslator> parameters;  ///< made on first use
+  std::map<std::string, bool> mentions;
+};
+
+/// What the replacements add to a group. It is kept apart, so that no reference into the group is invalidated.
+struct Additions {
+  const Group& group;
+  std::vector<Component> components;
+  std::vector<Link> links;
+  /// The ids of the shared services, by type and properties.
+  std::map<std::pair<std::string, std::map<std::string, std::string>>, std::string> shared;
+};
+
+bool mentions(const Component& component, const std::string& text) {
+  return component.annotation.find(text) != std::string::npos ||
+         std::ranges::any_of(component.properties, [&](const Property& property) {
+           return property.value && property.value->find(text) != std::string::npos;
+         });
+}
+
+/// One component while it is being replaced.
 class Replacement final : public NifiConversion {
  public:
-  Replacement(Component& component, std::vector<Link*> outputs, Group& additions, ImportReport& import_report)
-      : component_(component), outputs_(std::move(outputs)), additions_(additions), report_(import_report) {}
+  Replacement(Component& component, std::vector<Link*> outputs, Additions& additions, ExportScope& scope)
+      : component_(component), outputs_(std::move(outputs)), additions_(additions), scope_(scope) {}
 
   using NifiConversion::take;
   std::string take(std::string_view key, std::string_view otherwise) override {
@@ -83,11 +111,63 @@ class Replacement final : public NifiConversion {
   }
 
   void warn(std::string_view message) override {
-    report_.warn(component_.location, fmt::format("{}: {}", title(), message));
+    scope_.report.warn(component_.location, fmt::format("{}: {}", title(), message));
   }
   void refuse(std::string_view key, std::string_view advice) override {
-    report_.error(component_.location,
-                  fmt::format("{}, property {}: it cannot be carried over; {}", title(), quote(key), advice));
+    scope_.report.report(!component_.disabled, component_.location,
+                         fmt::format("{}, property {}: it cannot be carried over; {}", title(), quote(key), advice));
+  }
+
+  const std::string& id() const override { return component_.id; }
+  NifiVersion version() const override { return component_.version; }
+
+  std::vector<std::string> keys() const override {
+    std::vector<std::string> keys;
+    for (const Property& property : component_.properties) {
+      if (property.value || property.is_secret) keys.push_back(property.key);
+    }
+    return keys;
+  }
+
+  std::optional<std::string> find(std::string_view key) const override {
+    const std::string* found = component_.value_of(key);
+    return found != nullptr ? std::optional(*found) : std::nullopt;
+  }
+
+  std::string resolve(const std::string& text) override {
+    if (!text.starts_with("#{")) return text;
+    if (!scope_.parameters) scope_.parameters.emplace(scope_.flow, Secrets::leave_out);
+    return scope_.parameters->resolve(text, additions_.group);
+  }
+
+  bool is_mentioned(const std::string& text) override {
+    const auto [place, is_new] = scope_.mentions.try_emplace(text);
+    if (!is_new) return place->second;
+    return place->second = std::ranges::any_of(scope_.flow.groups, [&](const Group& group) {
+             return std::ranges::any_of(group.components, [&](const Component& it) { return mentions(it, text); });
+           });
+  }
+
+  std::string share_service(const std::string& name, const std::string& type, const Properties& properties,
+                            const std::vector<std::string>& unknown) override {
+    const auto spec = scope_.catalog.find(type);
+    std::map<std::string, std::string> settings;
+    // Two values that the export does not show may differ.
+    bool is_comparable = unknown.empty();
+    for (const auto& [key, value] : properties) {
+      const PropertySpec* rules = spec ? config::find_property(*spec, key) : nullptr;
+      if (rules == nullptr || !is_default(*rules, value)) settings[key] = value;
+      if (is_withheld(value)) is_comparable = false;
+    }
+    const auto found = additions_.shared.find({type, settings});
+    if (is_comparable && found != additions_.shared.end()) return found->second;
+
+    Component& service = add(Component::Kind::service, name, type, properties);
+    service.name = name;
+    for (const std::string& key : unknown)
+      service.properties.push_back({.key = key, .value = "", .location = component_.location, .is_unknown = true});
+    if (is_comparable) additions_.shared[{type, settings}] = service.id;
+    return service.id;
   }
 
  private:
@@ -109,8 +189,8 @@ class Replacement final : public NifiConversion {
 
   Component& component_;
   std::vector<Link*> outputs_;
-  Group& additions_;
-  ImportReport& report_;
+  Additions& additions_;
+  ExportScope& scope_;
 };
 
 void add_new_relationships(Component& component, const Spec& spec, const std::vector<Link*>& outputs) {
@@ -125,7 +205,7 @@ void add_new_relationships(Component& component, const Spec& spec, const std::ve
 }
 
 /// NiFi 1 had a strategy for each way to refer to a schema, where NiFi 2 has one strategy and a service.
-void add_schema_reference_services(Component& component, Group& additions, ImportReport& import_report) {
+void add_schema_reference_services(Component& component, Additions& additions, ExportScope& scope) {
   struct Side {
     const char* key;
     const char* strategy;
@@ -140,7 +220,7 @@ void add_schema_reference_services(Component& component, Group& additions, Impor
     if (old == nullptr || (*old != "confluent-encoded" && *old != "hwx-schema-ref-attributes")) continue;
     const std::string type =
         std::string(*old == "confluent-encoded" ? "ConfluentEncoded" : "Attribute") + side.type_suffix;
-    Replacement replacement(component, {}, additions, import_report);
+    Replacement replacement(component, {}, additions, scope);
     replacement.set(side.key, side.strategy);
     replacement.set(side.property, replacement.add_service(side.strategy, type, {}));
   }
@@ -149,19 +229,20 @@ void add_schema_reference_services(Component& component, Group& additions, Impor
 }  // namespace
 
 void replace_removed_types(Export& flow, const Catalog& catalog, ImportReport& import_report) {
+  ExportScope scope{flow, catalog, import_report};
   for (Group& group : flow.groups) {
     std::map<std::string, std::vector<Link*>> outputs;
     for (Link& link : group.links) outputs[link.from.id].push_back(&link);
-    Group additions;
+    Additions additions{group};
     for (Component& component : group.components) {
       if (const auto spec = catalog.find(component.type))
         add_new_relationships(component, *spec, outputs[component.id]);
-      add_schema_reference_services(component, additions, import_report);
+      add_schema_reference_services(component, additions, scope);
       const auto succession = config::find_successor(component.type, catalog);
       if (!succession) continue;
       const NifiPredecessor& old = *succession->predecessor;
       component.type = succession->successor->type;
-      Replacement replacement(component, std::exchange(outputs[component.id], {}), additions, import_report);
+      Replacement replacement(component, std::exchange(outputs[component.id], {}), additions, scope);
       replacement.rename_keys(old.keys);
       replacement.set_defaults(old.defaults);
       replacement.rename_relationships(old.relationships);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <sluice/flows/modules/kafka/consume/consumer.hpp>
+#include <sluice/flows/modules/kafka/import/predecessors.hpp>
 
 namespace sluice::kafka_module {
 namespace {
@@ -122,7 +123,8 @@ Spec consume_kafka_spec() {
       .properties = {ConnectionService::property(),
                      {.name = "Group ID",
                       .summary = "The consumer group, whose members share the partitions and the offsets.",
-                      .required = true},
+                      .required = true,
+                      .expressions = Expressions::environment},
                      {.name = "Topic Format",
                       .summary = "Whether `Topics` is a list of names or a regular expression.",
                       .type = PropertyType::choice,
@@ -156,6 +158,7 @@ Spec consume_kafka_spec() {
       .create = construct<ConsumeKafka>,
       .nifi = {.old_keys = {{"auto.offset.reset", "Auto Offset Reset"}}}};
   add_message_output(spec);
+  spec.nifi.predecessors = importing::consumer_predecessors();
   return spec;
 }
 

@@ -1,3 +1,4 @@
+#include <sluice/flows/modules/kafka/import/predecessors.hpp>
 #include <sluice/flows/modules/kafka/publish/publish_settings.hpp>
 
 namespace sluice::kafka_module::publishing {
@@ -132,8 +133,9 @@ std::vector<PropertySpec> PublishSettings::properties() {
 
 NifiMapping PublishSettings::nifi_mapping() {
   return {.old_keys = {{"acks", delivery_guarantee}},
-          .values = {
-              {partitioner_class, "org.apache.kafka.clients.producer.RoundRobinPartitioner", round_robin_partitioner}}};
+          .values = {{partitioner_class, "org.apache.kafka.clients.producer.RoundRobinPartitioner",
+                      round_robin_partitioner}},
+          .predecessors = importing::publisher_predecessors()};
 }
 
 PublishSettings::PublishSettings(Setup& setup)

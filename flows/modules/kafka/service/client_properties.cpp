@@ -195,6 +195,13 @@ std::string plain_value(std::string_view name, const std::string& value) {
 
 }  // namespace
 
+void check_client_property(std::string_view name, std::string_view value) {
+  if (std::ranges::find(passed, name, &Passed::name) != passed.end() || lists(without_effect, name)) return;
+  const auto* row = std::ranges::find_if(refused, [&](const Refused& it) { return lists(it.names, name); });
+  if (row == refused.end()) throw Error("there is no such client setting; {}", suggest(name, passed_names()));
+  if (row->harmless.empty() || !value.ends_with(row->harmless)) throw Error("it cannot be set: {}", row->advice);
+}
+
 ClientProperties::ClientProperties(Setup& setup) {
   for (const std::string& name : setup.dynamic_names()) {
     if (is_sasl_property(name)) continue;
@@ -223,9 +230,7 @@ void ClientProperties::read(Setup& setup, const std::string& name) {
   } else if (lists(without_effect, name)) {
     setup.warn(name, "it tunes a part of Java's client that librdkafka lacks, and has no effect; remove it");
   } else {
-    const auto* row = std::ranges::find_if(refused, [&](const Refused& it) { return lists(it.names, name); });
-    if (row == refused.end()) throw Error("there is no such client setting; {}", suggest(name, passed_names()));
-    if (row->harmless.empty() || !value.ends_with(row->harmless)) throw Error("it cannot be set: {}", row->advice);
+    check_client_property(name, value);
   }
 }
 

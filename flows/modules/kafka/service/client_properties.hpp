@@ -4,6 +4,7 @@
 // under librdkafka's.
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <sluice/flows/modules/kafka/client/client_config.hpp>
@@ -34,6 +35,9 @@ class ClientProperties {
 
   std::vector<Setting> settings_;
 };
+
+/// Throws Error, which does not quote the value, if no setting of that name is taken.
+void check_client_property(std::string_view name, std::string_view value);
 
 /// For the reference: a list of the names that are passed on.
 std::string passed_client_properties();

@@ -112,6 +112,7 @@ void add_message_output(Spec& spec) {
   append(spec.properties, MessageAttributes::properties());
   spec.properties.push_back({.name = demarcator_property,
                              .summary = "With `DEMARCATOR`: the text between two messages.",
+                             .expressions = Expressions::environment,
                              .may_be_empty = true});
   spec.properties.push_back({.name = separate_by_key_property,
                              .summary = "Whether only messages with the same key may share a flowfile.",
