@@ -85,7 +85,8 @@ class Messages(PublishTest):
     def test_a_wrapper_gives_the_key_value_headers_and_place(self):
         usual, other = self.new_topic(), self.new_topic(3)
         wrappers = flowfile(lines(
-            {"key": "a", "value": {"n": 1}, "headers": {"h": "x", "n": 5}, "metadata": {"topic": other, "partition": 5}},
+            {"key": "a", "value": {"n": 1}, "headers": {"h": "x", "n": 5},
+             "metadata": {"topic": other, "partition": 5}},
             {"key": "b", "value": None, "headers": {"other": "y"}}, {"value": "text"}))
         self.publish(usual, {**WRAPPERS, "Record Metadata Strategy": "FROM_RECORD"},
                      [wrappers, flowfile(lines({"no": "wrapper"}))], [3, None])

@@ -14,8 +14,7 @@ using namespace std::chrono_literals;
 constexpr int poll_ms = 50;
 constexpr int brief_flush_ms = 2;
 constexpr int abort_ms = 700;
-/// Long enough for Client::outage() to tell of brokers that refuse at once.
-constexpr Duration first_wait = 2300ms;
+constexpr Duration connect_slice = 250ms;
 constexpr std::uint64_t messages_between_polls = 128;
 
 /// Roughly what librdkafka takes for a message, and for each of its headers, besides their bytes.
@@ -85,10 +84,14 @@ void Producer::reach_brokers(Step& step) {
       return code;
     });
   };
-  // Brokers that have refused the connection or the password all that time are not waited for.
-  rd_kafka_resp_err_t code = ask(first_wait);
-  if (code != RD_KAFKA_RESP_ERR_NO_ERROR && client_.outage().empty())
-    code = ask(settings_.service->settings().metadata_wait);
+  // Until a broker is connected the wait is in slices, so that it ends early if all refuse the connection or the
+  // password.
+  const Duration limit = settings_.service->settings().metadata_wait;
+  const Clock::time_point deadline = Clock::now() + limit;
+  rd_kafka_resp_err_t code = ask(connect_slice);
+  while (code == RD_KAFKA_RESP_ERR__TRANSPORT && client_.outage().empty() && Clock::now() < deadline)
+    code = ask(connect_slice);
+  if (code == RD_KAFKA_RESP_ERR__TIMED_OUT) code = ask(limit);
   client_.check("reach the brokers", code);
 }
 
