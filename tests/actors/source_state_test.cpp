@@ -117,6 +117,7 @@ TEST(ParallelSourceInACluster, KeepsItsStateOnItsNodeUnlessItIsPrimaryOnly) {
   for (const bool primary_only : {false, true}) {
     const Flow flow = source.flow(fmt::format(R"(, "tasks": 2, "primary_only": {})", primary_only));
     std::vector<std::unique_ptr<Processor>> processors;
+    processors.reserve(flow.nodes.size());
     for (const Node& node : flow.nodes) processors.push_back(sluice::Setup(node.setup).create());
     EXPECT_EQ(store::Topology::of(flow, processors).processors[0].has_cluster_state, primary_only);
   }
