@@ -3,14 +3,18 @@
 import json
 import re
 import socket
+import struct
 
 from running import eventually
 from socket_flows import SocketTest, numbered, terminated
+
+SO_TIMESTAMP = 29
 
 
 class UdpTest(SocketTest):
     def udp_socket(self, port=0):
         made = self.enterContext(socket.socket(socket.AF_INET, socket.SOCK_DGRAM))
+        made.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMP, 1)
         made.bind(("127.0.0.1", port))
         made.settimeout(60)
         return made
@@ -77,13 +81,14 @@ class Listening(UdpTest):
 
 
 class Sending(UdpTest):
-    def send_lines(self, port, lines):
+    def send_lines(self, port, lines, properties=None):
         self.drop("lines", terminated(lines).decode())
         self.start({"processors": {"read": {"type": "GetFile", "properties": {"Input Directory": "in"}},
                                    "split": {"type": "SplitText", "terminate": ["original"],
                                              "properties": {"Line Split Count": 1}},
                                    "send": {"type": "PutUDP", "terminate": ["success"],
-                                            "properties": {"Hostname": "127.0.0.1", "Port": port}}},
+                                            "properties": {"Hostname": "127.0.0.1", "Port": port,
+                                                           **(properties or {})}}},
                     "connections": [{"from": "read", "on": "success", "to": "split"},
                                     {"from": "split", "on": "splits", "to": "send"}]})
 
@@ -94,15 +99,18 @@ class Sending(UdpTest):
         self.assertEqual([receiver.recv(70_000) for _ in lines], lines)
         self.assertIn("has 65508 bytes, and a datagram holds at most 65507", self.dead_letters(1)[0][1])
 
-    def test_a_closed_port_is_an_outage(self):
+    def test_a_closed_port_is_an_outage_and_is_tried_with_one_datagram(self):
         # A socket that is connected elsewhere keeps the port from other programs, and takes nothing from Sluice.
         placeholder = self.udp_socket()
         placeholder.connect(self.udp_socket().getsockname())
         port = placeholder.getsockname()[1]
         lines = numbered(range(50))
-        self.send_lines(port, lines)
+        self.send_lines(port, lines, {"Idle Connection Expiration": "1 ms"})
         self.await_reason(f"cannot send datagrams to 127.0.0.1:{port}: Connection refused")
         placeholder.close()
         receiver = self.udp_socket(port)
-        self.assertEqual([receiver.recv(100) for _ in lines], lines)
+        received = [receiver.recvmsg(100, 100) for _ in lines]
+        self.assertEqual([it[0] for it in received], lines)
+        first, second = (struct.unpack("ll", it[1][0][2]) for it in received[:2])
+        self.assertGreater(second[0] - first[0] + (second[1] - first[1]) / 1e6, 0.2)
         eventually(lambda: self.health()["healthy"])

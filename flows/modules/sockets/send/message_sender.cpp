@@ -59,9 +59,8 @@ class MessageBatchWriter final : public BatchSink::Writer, private MessageOutput
   }
 
   void rollback(Step& /*step*/) override {
-    // UDP's link remembers that it was refused.
-    if (link_ && options_.protocol == Protocol::udp) idle_link_.put(std::move(link_));
-    link_.reset();
+    // UDP's link remembers that it was refused, so it must not expire before the next try.
+    if (options_.protocol == Protocol::tcp) link_.reset();
   }
 
   Relationship route(FlowFile& flowfile, std::size_t index, Step& step) override {
@@ -151,7 +150,7 @@ class MessageBatchWriter final : public BatchSink::Writer, private MessageOutput
   std::shared_ptr<ssl_ctx_st> tls_;
   std::chrono::steady_clock::time_point tls_loaded_;
   IdleLink idle_link_;
-  std::unique_ptr<Link> link_;  ///< during a batch
+  std::unique_ptr<Link> link_;  ///< during a batch, and for UDP after a failed one
 
   std::vector<Result> results_;
   ByteBuffer buffer_;
