@@ -38,7 +38,8 @@ void SourceActor::on(SourceTask::Result result) {
     finish_stop(task, result);
   } else if (result.has_thrown && result.call == Call::drain) {
     task.content = runtime_.store.content_writer();
-    warn_of_unclean_stop("input that it had received may be lost: " + result.outage);
+    if (!task.driver->needs_draining())
+      warn_of_unclean_stop("input that it had received may be lost: " + result.outage);
   } else if (result.has_thrown) {
     handle_failure(task, result);
   } else if (result.call == Call::pause) {

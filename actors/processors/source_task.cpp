@@ -57,6 +57,7 @@ SourceTask::Result SourceTask::run(Call call, const std::optional<session::StepC
     result.outage = message_in_flight();
     if (result.outage.empty()) result.outage = "the processor threw an exception with no message";
   }
+  if (call == Call::drain) driver->end_drain(result.has_thrown);
   if (context) result.refusal = content->take_refusal();
   if (call == Call::stop && (must_be_replaced || (result.has_thrown && !driver->survives_errors()))) driver.reset();
   return result;

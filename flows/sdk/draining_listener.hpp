@@ -12,7 +12,8 @@ class DrainingListener : public Listener {
   /// Called before stop(), when the processor or the engine stops and when a reload replaces the processor. It refuses
   /// new input, and sends what it has received, whatever room there is. Returns true to be called again, once that much
   /// is on its way to the disk. The step's stop token is never set, so it must end by itself within about a second of
-  /// waiting. If it throws, that is logged and stop() follows.
+  /// waiting. If it throws, it is called again, so its Step::on_abort() actions must keep the input. After three
+  /// failures in a row that is logged, and stop() follows.
   virtual bool drain(Step& step) = 0;
 };
 

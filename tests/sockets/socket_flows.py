@@ -18,7 +18,7 @@ def terminated(lines):
 class SocketTest(FlowTest):
     def listening_port(self, times=1):
         """Of the processor `listen`, once it has begun to listen that often."""
-        pattern = r"listen: listening on 127\.0\.0\.1 port (\d+)"
+        pattern = r"listen: listening on (?:127\.0\.0\.1|::1) port (\d+)"
         return int(eventually(lambda: re.findall(pattern, self.log.read_text())[times - 1:])[0])
 
     def listener_flow(self, kind, properties=None, collector=None, queue=None, **more):

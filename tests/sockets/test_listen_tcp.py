@@ -91,7 +91,7 @@ class Connections(SocketTest):
         self.assertTrue(sorted(collector.lines()) == lines)
 
     def test_an_idle_connection_is_closed(self):
-        self.listen("ListenTCP", {"Idle Connection Timeout": "500 ms"})
+        self.listen("ListenTCP", {"Idle Connection Timeout": "2 sec"})
         client = self.connect()
         client.sendall(b"whole\nhalf")
         self.assertEqual(client.recv(1), b"")
@@ -106,6 +106,48 @@ class Connections(SocketTest):
         self.connect().sendall(b"late\n")
         self.assertEqual(self.held(1)[0][0], b"late")
         eventually(lambda: self.health()["healthy"])
+
+    def test_it_listens_on_ipv6(self):
+        try:
+            socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+        except OSError:
+            self.skipTest("there is no IPv6 loopback")
+        self.start(self.listener_flow("ListenTCP", {"Local Network Interface": "::1"}))
+        self.address = ("::1", self.listening_port())
+        self.connect().sendall(b"six\n")
+        self.assertEqual([(content, it["tcp.sender"]) for content, it in self.held(1)], [(b"six", "::1")])
+        eventually(lambda: f"tcp://[::1]:{self.address[1]}" in self.ask("searchEvents").text)
+
+    def test_connections_beyond_the_limit_wait_and_are_read_at_a_stop(self):
+        flow = self.listener_flow("ListenTCP")
+        flow["processors"]["listen"]["disabled"] = True
+        self.start(flow)
+        resource.prlimit(self.process.pid, resource.RLIMIT_NOFILE, (100, 100))
+        self.get("start", processor="listen")
+        self.address = ("127.0.0.1", self.listening_port())
+        clients = [self.connect() for _ in range(140)]
+        for client in clients:
+            client.sendall(b"hello\n")
+        eventually(lambda: "new connections must wait: it has 25" in self.log.read_text())
+        eventually(lambda: self.queued("listen -> next") == 25)
+        clients[0].close()
+        eventually(lambda: self.queued("listen -> next") == 26)
+        self.stop()
+        self.start(None)
+        self.assertEqual(self.queued("listen -> next"), 140)
+
+    def test_validate_warns_of_what_has_no_effect(self):
+        def warned_of(kind, properties):
+            self.file.write_text(json.dumps(self.listener_flow(kind, properties)))
+            lines = self.sluice("validate", "flow.json", status=None).splitlines()
+            return [name for line in lines if "has no effect" in line for name in properties if name in line]
+
+        for kind, properties in (
+                ("ListenTCP", {"Max Number of Worker Threads": 8, "Pool Receive Buffers": False,
+                               "Max Size of Message Queue": 5, "Client Auth": "REQUIRED"}),
+                ("ListenSyslog", {"Max Number of TCP Connections": 8, "Idle Connection Timeout": "1 sec"})):
+            self.assertCountEqual(warned_of(kind, properties), properties)
+        self.assertEqual(warned_of("ListenUDP", {"Max Size of Message Queue": 5}), [])
 
     def test_an_unknown_interface_is_an_outage(self):
         self.start(self.listener_flow("ListenTCP", {"Local Network Interface": "nowhere0"}))
@@ -160,6 +202,17 @@ class Stopping(SocketTest):
         self.assertEqual(self.process.returncode, 0)
         self.start(None)
         self.assert_all_is_kept()
+
+    def test_a_stop_writes_again_what_it_could_not_write_at_once(self):
+        self.listen("ListenTCP", queue={"max_count": 1})
+        for _ in range(60):
+            self.connect().sendall(os.urandom(25_000).hex().encode() + b"\n")
+        eventually(lambda: self.queued("listen -> next") == 1)
+        resource.prlimit(self.process.pid, resource.RLIMIT_FSIZE, (1_500_000, 1_500_000))
+        self.stop()
+        self.assertNotIn("did not stop cleanly", self.log.read_text())
+        self.start(None)
+        self.assertEqual(self.queued("listen -> next"), 60)
 
     def test_a_reload_commits_what_was_received(self):
         properties = {"Port": free_port()}

@@ -118,7 +118,7 @@ class Sending(SocketTest):
             self.start(sending_flow(listener.getsockname()[1], {"Idle Connection Expiration": "0 sec"}))
             with listener.accept()[0] as connection:
                 connection.settimeout(60)
-                eventually(lambda: self.processor("send")["sent"]["success"]["count"])
+                eventually(lambda: self.processor("send")["sent"].get("success", {}).get("count"))
                 connection.sendall(bytes(40_000_000))
                 self.assertEqual(connection.recv(100), b"question\n")
 

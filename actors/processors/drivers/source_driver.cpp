@@ -5,6 +5,11 @@
 #include <sluice/flows/session/process_session.hpp>
 
 namespace sluice::processors {
+namespace {
+
+constexpr int max_failed_drains = 3;
+
+}  // namespace
 
 SourceDriver::SourceDriver(std::unique_ptr<Processor> processor, Listener::EngineCallbacks callbacks)
     : processor_(std::move(processor)),
@@ -29,8 +34,12 @@ Source::Next SourceDriver::poll(session::ProcessSession& session) {
 }
 
 void SourceDriver::drain(session::ProcessSession& session) {
-  needs_draining_ = false;
   session.run([&] { needs_draining_ = draining_->drain(session); });
+}
+
+void SourceDriver::end_drain(bool has_failed) {
+  failed_drains_ = has_failed ? failed_drains_ + 1 : 0;
+  if (has_failed) needs_draining_ = failed_drains_ < max_failed_drains;
 }
 
 std::optional<Duration> SourceDriver::pause() {
@@ -46,6 +55,7 @@ void SourceDriver::resume() {
 
 void SourceDriver::stop() {
   is_paused_ = needs_draining_ = false;
+  failed_drains_ = 0;
   if (std::exchange(is_started_, false)) source_->stop();
 }
 

@@ -35,6 +35,8 @@ class SourceDriver {
   /// Whether drain() must come before stop().
   bool needs_draining() const { return needs_draining_; }
   void drain(session::ProcessSession& session);
+  /// Call it when the step of drain() has ended. A failure has undone it, so it is repeated a few times.
+  void end_drain(bool has_failed);
 
   std::optional<Duration> pause();
   void resume();
@@ -49,6 +51,7 @@ class SourceDriver {
   DrainingListener* draining_;  ///< null if it is not one
   Listener::EngineCallbacks callbacks_;
   bool needs_draining_ = false;
+  int failed_drains_ = 0;  ///< in a row
   bool is_started_ = false;
   bool is_paused_ = false;
 };

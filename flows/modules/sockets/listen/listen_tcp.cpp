@@ -36,7 +36,10 @@ class ListenTcp final : public MessageListener {
   explicit ListenTcp(Setup& setup)
       : MessageListener({setup, Protocol::tcp, delimiter}),
         success_(setup.relationship("success")),
-        failure_(setup.relationship("failure")) {}
+        failure_(setup.relationship("failure")) {
+    warn_of_worker_threads(setup, threads);
+    if (!setup.boolean(pooling)) setup.warn(pooling, "it has no effect, since buffers are always reused");
+  }
 
  private:
   void deliver(const Peer& peer, std::span<const ReceivedMessage> messages, Step& step) override {
@@ -63,8 +66,8 @@ class ListenTcp final : public MessageListener {
 Spec listen_tcp_spec() {
   std::vector<PropertySpec> properties = listener_properties(delimiter, true);
   properties.push_back(worker_threads_property(threads));
-  properties.push_back(
-      {pooling, "Buffers are always reused, so either value does the same.", PropertyType::boolean, "true"});
+  properties.push_back({pooling, "Has no effect, since buffers are always reused. `false` gives a warning.",
+                        PropertyType::boolean, "true"});
   return {
       .type = "ListenTCP",
       .summary = "Makes a flowfile of each line, or other delimited message, that clients send over TCP or TLS.",

@@ -44,8 +44,8 @@ std::vector<PropertySpec> listener_properties(const char* delimiter, bool has_tc
        .default_value = "65507 B",
        .minimum = 1},
       {.name = property::queue_size,
-       .summary = "How many datagrams may wait in memory for room in the flow, within 32 MB. TCP needs no such queue, "
-                  "since its senders wait.",
+       .summary = "How many datagrams may wait in memory for room in the flow, within 32 MB. It has no effect over "
+                  "TCP, where senders wait.",
        .type = PropertyType::integer,
        .default_value = "10000",
        .minimum = 1},
@@ -89,33 +89,35 @@ std::vector<PropertySpec> listener_properties(const char* delimiter, bool has_tc
 
 PropertySpec worker_threads_property(const char* name) {
   return {.name = name,
-          .summary = "NiFi's number of threads. Here one thread serves all connections, so any value does the same.",
+          .summary = "Has no effect, since one thread serves all connections. Setting it gives a warning.",
           .type = PropertyType::integer,
           .default_value = "2",
           .minimum = 1};
 }
 
+void warn_of_worker_threads(Setup& setup, const char* name) {
+  if (setup.given(name)) setup.warn(name, "it has no effect, since one thread serves all connections");
+}
+
 std::string listener_details(bool has_tcp, bool has_udp) {
   std::string details =
       "It listens on loopback unless Local Network Interface says otherwise. A port that is in use is an outage. "
-      "A stop or a reload first commits all that has been received, even into a full queue. The protocol has no "
+      "A stop or a reload first commits all that has been received, even into a full queue, as far as the disk has "
+      "room. At other times, what cannot be written is kept until it can. The protocol has no "
       "acknowledgements, so a crash or a failed commit loses what was read since the last commit, and what waits in "
       "memory or in the kernel's buffers. Empty messages are skipped.";
   if (has_tcp) {
     details +=
         "\n\nOver TCP nothing is read under back pressure, so senders wait and nothing is lost. A message that is "
-        "longer "
-        "than Receive Buffer Size fails alone with all its bytes, in parts of 4 MB if it is longer than that. So does "
-        "one "
-        "whose connection breaks or is closed by the listener. If the sender closes in good order, its last message "
-        "needs no delimiter. NiFi discards all of these. The listener serves up to 16,384 connections, 4,096 with TLS, "
-        "and no more than a quarter of the limit on open files. Further ones wait.";
+        "longer than Receive Buffer Size fails alone with all its bytes, in parts of 4 MB if it is longer than that. "
+        "So does one whose connection breaks or is closed by the listener. If the sender closes in good order, its "
+        "last message needs no delimiter. NiFi discards all of these. The listener serves up to 16,384 connections, "
+        "4,096 with TLS, and no more than a quarter of the limit on open files. Further ones wait.";
   }
   if (has_udp) {
     details +=
         "\n\nOver UDP each datagram is one message. One that is longer than Receive Buffer Size fails whole, and is "
-        "never "
-        "truncated. Datagrams that fit neither the queue in memory nor the kernel's buffer are dropped. They are "
+        "never truncated. Datagrams that fit neither the queue in memory nor the kernel's buffer are dropped. They are "
         "counted in the processor's statistics and metrics, and logged at most every 10 seconds.";
   }
   return details;
@@ -136,7 +138,16 @@ ListenerOptions::ListenerOptions(Setup& setup, Protocol chosen, const char* deli
   }
   if (protocol == Protocol::udp) {
     if (setup.has(property::ssl_service)) setup.refuse(property::ssl_service, "TLS needs TCP; remove it, or use TCP");
+    for (const char* name : {property::idle_timeout, property::client_auth}) {
+      if (setup.given(name)) setup.warn(name, "it has no effect over UDP");
+    }
     return;
+  }
+  if (setup.given(property::queue_size)) {
+    setup.warn(property::queue_size, "it has no effect over TCP, where senders wait while the flow has no room");
+  }
+  if (setup.given(property::client_auth) && !setup.has(property::ssl_service)) {
+    setup.warn(property::client_auth, "it has no effect without an SSL Context Service: any client may connect");
   }
   tls = setup.service<TlsProvider>(property::ssl_service);
   if (setup.has(property::idle_timeout)) idle_timeout = setup.duration(property::idle_timeout);

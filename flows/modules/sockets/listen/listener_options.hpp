@@ -33,8 +33,9 @@ inline constexpr auto idle_timeout = "Idle Connection Timeout";
 /// three of those are left out without `has_tcp`.
 std::vector<PropertySpec> listener_properties(const char* delimiter, bool has_tcp);
 
-/// The spec of NiFi's number of threads, under that name. It has no effect.
+/// The spec of NiFi's number of threads, under that name. It has no effect, so call warn_of_worker_threads().
 PropertySpec worker_threads_property(const char* name);
+void warn_of_worker_threads(Setup& setup, const char* name);
 
 /// Paragraphs for Spec::details: what is bound, what can be lost, and the limits.
 std::string listener_details(bool has_tcp, bool has_udp);

@@ -33,6 +33,8 @@ struct MessageListener::State {
   BlockQueue blocks;
   std::optional<FlowFile> flowfile;  ///< all that one poll creates are siblings
   Duration wait_for_room = shortest_wait_for_room;
+  /// A failed call is undone whole. After one this starts at 1 and doubles, to save as much as fits on the disk.
+  std::size_t drained_at_once = max_drained_at_once;
   std::unique_ptr<Receiver> receiver;
   std::optional<Waker> waker;
 };
@@ -77,6 +79,7 @@ bool MessageListener::take_input(Step& step, bool is_draining) {
   step.on_abort([&state = *state_] {
     state.blocks.rewind();
     state.flowfile.reset();
+    state.drained_at_once = 1;
   });
 
   std::size_t delivered = 0;
@@ -92,11 +95,12 @@ bool MessageListener::take_input(Step& step, bool is_draining) {
   });
 
   const bool joins = options_.batch_size > 1;
+  const std::size_t most_drained = state_->drained_at_once;
   const Clock::time_point began = Clock::now();
   bool may_linger = false;
   bool has_more = true;
   while (has_more) {
-    const std::size_t room = is_draining ? max_drained_at_once - std::min(delivered, max_drained_at_once) : step.room();
+    const std::size_t room = is_draining ? most_drained - std::min(delivered, most_drained) : step.room();
     if (room == 0) break;
     if (blocks.has_waiting()) {
       writer.write(blocks.take(room * options_.batch_size));
@@ -116,6 +120,7 @@ bool MessageListener::take_input(Step& step, bool is_draining) {
   }
   writer.finish();
   state_->flowfile.reset();
+  state_->drained_at_once = std::min(2 * most_drained, max_drained_at_once);
   return has_more;
 }
 

@@ -59,10 +59,13 @@ class TcpReceiver final : public Receiver {
 
   net::HostPort address() const override { return address_; }
   int descriptor() const override { return epoll_.descriptor(); }
-  bool is_closed() const override { return closing_since_ && connections_.empty(); }
+  bool is_closed() const override { return listener_.number() < 0 && connections_.empty(); }
 
   bool receive(Block& block) override {
-    if (closing_since_) cut_when_due();
+    if (closing_since_) {
+      accept_backlog();
+      cut_when_due();
+    }
     if (ready_.empty()) ready_ = epoll_.ready(events_, false);
     if (ready_.empty()) return false;
     while (!ready_.empty() && !block.is_full()) {
@@ -89,13 +92,12 @@ class TcpReceiver final : public Receiver {
 
   void close() override {
     if (closing_since_) return;
-    // The kernel has acknowledged data of the connections in its backlog too.
-    max_connections_ += SOMAXCONN;
-    accept_some(SOMAXCONN + 1);
-    epoll_.remove(listener_.number());
-    listener_.reset();
-    for (auto& [descriptor, connection] : connections_) connection.ask_to_close();
     closing_since_ = last_input_ = Clock::now();
+    epoll_.remove(listener_.number());
+    ready_ = {};
+    // The port closes first, so that a sender that is asked to close cannot connect again.
+    accept_backlog();
+    for (auto& [descriptor, connection] : connections_) connection.ask_to_close();
   }
 
  private:
@@ -112,19 +114,42 @@ class TcpReceiver final : public Receiver {
         if (count > 0) return;  // perhaps none waits
         return pause_accepting(fmt::format("it has {}, which is the limit", connections_.size()));
       }
-      net::SocketAddress peer;
-      os::Descriptor socket(accept4(listener_.number(), peer.get(), &peer.size, SOCK_CLOEXEC | SOCK_NONBLOCK));
-      const int number = socket.number();
-      if (number < 0 && errno == EAGAIN) return;
-      if (number < 0 && (errno == ECONNABORTED || errno == EINTR)) continue;
       try {
-        if (number < 0) net::throw_system_error();
-        epoll_.add(number, EPOLLIN);
-        connections_.try_emplace(number, std::move(socket), peer.host_port(), options_.framing, tls_.get());
+        if (!accept_one()) return;
       } catch (const Outage& outage) {
         return pause_accepting(outage.what());
       }
-      if (tls_ || options_.idle_timeout > Duration{}) request_tick();
+    }
+  }
+
+  /// Returns false if none waits. Throws Outage.
+  bool accept_one() {
+    net::SocketAddress peer;
+    os::Descriptor socket(accept4(listener_.number(), peer.get(), &peer.size, SOCK_CLOEXEC | SOCK_NONBLOCK));
+    const int number = socket.number();
+    if (number < 0 && errno == EAGAIN) return false;
+    if (number < 0 && (errno == ECONNABORTED || errno == EINTR)) return true;
+    if (number < 0) net::throw_system_error();
+    epoll_.add(number, EPOLLIN);
+    const auto added =
+        connections_.try_emplace(number, std::move(socket), peer.host_port(), options_.framing, tls_.get()).first;
+    if (has_cut_all_) added->second.cut();
+    if (tls_ || options_.idle_timeout > Duration{}) request_tick();
+    return true;
+  }
+
+  /// The kernel has acknowledged data of the connections in its backlog too, so the port closes only once they are all
+  /// accepted. They keep to the limit, since the commit needs descriptors as well.
+  void accept_backlog() {
+    while (listener_.number() >= 0 && connections_.size() < max_connections_) {
+      try {
+        if (!accept_one() || ++accepted_while_closing_ > SOMAXCONN) listener_.reset();
+      } catch (const Outage& outage) {
+        if (!connections_.empty()) return;
+        problems_.allow_now();
+        warn(fmt::format("the input of the connections that still waited is lost: {}", outage.what()));
+        listener_.reset();
+      }
     }
   }
 
@@ -229,6 +254,7 @@ class TcpReceiver final : public Receiver {
 
   std::optional<Clock::time_point> closing_since_;
   Clock::time_point last_input_;  ///< since then
+  int accepted_while_closing_ = 0;
   bool has_cut_all_ = false;
 };
 

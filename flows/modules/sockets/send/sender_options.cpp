@@ -39,12 +39,13 @@ std::vector<PropertySpec> sender_properties(const char* idle_default, bool has_t
        .expressions = Expressions::environment,
        .minimum = 1}};
   if (has_tcp) {
-    properties.push_back({.name = ssl_service,
-                          .summary =
-                              "With it, the connection uses TLS. The receiver's certificate must be for Hostname, "
-                              "which NiFi does not check.",
-                          .type = PropertyType::service,
-                          .service = TlsProvider::kind});
+    properties.push_back(
+        {.name = ssl_service,
+         .summary = "With it, the connection uses TLS. The receiver's certificate must be for Hostname, "
+                    "which NiFi does not check. TLS 1.3 refuses a client's certificate only after the handshake, so a "
+                    "new connection waits up to a second for that, unless the receiver sends a session ticket.",
+         .type = PropertyType::service,
+         .service = TlsProvider::kind});
   }
   return properties;
 }
@@ -52,24 +53,21 @@ std::vector<PropertySpec> sender_properties(const char* idle_default, bool has_t
 std::string sender_details(bool has_tcp, bool has_udp) {
   std::string details =
       "A receiver that is down is an outage: the flowfiles wait in their queue, where NiFi sends them to `failure`. "
-      "After "
-      "an outage or a crash, the batch that was under way is sent again, so up to 5,000 flowfiles or 4 MB may arrive "
-      "twice.";
+      "After an outage or a crash, the batch that was under way is sent again, so up to 5,000 flowfiles or 4 MB may "
+      "arrive twice.";
   if (has_tcp) {
     details +=
         "\n\nOver TCP a flowfile goes to `success` once the receiver's kernel has acknowledged its bytes. It is lost "
-        "only "
-        "if the receiver then ends without reading them. A connection that the receiver has closed is replaced before "
-        "the next batch, and a broken one may end within a message. A receiver that stays connected but reads nothing "
-        "shows in `/health` after Timeout, and keeps its connection for 30 times as long, so that back pressure "
-        "repeats nothing. What the receiver sends back is discarded.";
+        "only if the receiver then ends without reading them. A connection that the receiver has closed is replaced "
+        "before the next batch, and a broken one may end within a message. A receiver that stays connected but reads "
+        "nothing shows in `/health` after Timeout, and keeps its connection for 30 times as long, so that back "
+        "pressure repeats nothing. What the receiver sends back is discarded.";
   }
   if (has_udp) {
     details +=
         "\n\nOver UDP `success` means only that the datagram has left. A receiver counts as down if its host answers "
-        "that "
-        "the port is closed, and what was sent before that answer came is lost. A message of more than 65,507 bytes "
-        "fails.";
+        "that the port is closed, and what was sent before that answer came is lost. A message of more than 65,507 "
+        "bytes fails.";
   }
   return details;
 }

@@ -38,6 +38,7 @@ ListenerOptions read_options(Setup& setup) {
   ListenerOptions options(setup, protocol, delimiter, choose_port(setup, protocol));
   options.framing.counts_octets = true;
   options.keeps_alive = setup.boolean(keep_alive);
+  warn_of_worker_threads(setup, worker_threads);
   return options;
 }
 
