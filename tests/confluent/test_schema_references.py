@@ -25,6 +25,16 @@ class WireFormat(RegistryTest):
                    {"p.success": [{"content": PEN_JSON}, second, {"content": PEN_JSON}]})
         self.assertEqual(self.registry.paths().count("/schemas/ids/7"), 1)
 
+    def test_a_schema_that_is_no_record_is_the_field_value_of_one(self):
+        cases = [("string", "pen"), ("long", -7), ({"type": "string", "avro.java.string": "String"}, ""),
+                 (["null", "string"], None), (["null", ORDER], PEN)]
+        messages = [binary(framed(self.registry.register("key", kind), datums(kind, value))) for kind, value in cases]
+        records = [{"content": json.dumps([{"value": value}], separators=(",", ":"))} for _, value in cases]
+        self.check(self.converting(), messages, {"p.success": records})
+        self.check(self.converting(("JsonTreeReader", {}), ("AvroRecordSetWriter", BY_NAME | WITH_ID)),
+                   [{**it, "attributes": {"schema.name": "key", "schema.version": str(version)}}
+                    for version, it in enumerate(records, 1)], {"p.success": messages})
+
     def test_a_datum_may_begin_as_a_container_file_does(self):
         numbers = record("Numbers", a="int", b="int", c="int", d="int")
         self.check(self.converting(), [binary(framed(self.registry.register("n", numbers), b"Obj\x01"))],
@@ -61,11 +71,11 @@ class WireFormat(RegistryTest):
     def test_what_cannot_be_read_fails_with_its_cause(self):
         self.registry.register("orders", ORDER, 1)
         self.registry.register("proto", "message A {}", 2, schemaType="PROTOBUF")
-        self.registry.register("key", "string", 3)
+        self.registry.register("key", "bytes", 3)
         self.registry.register("broken", record("A", b="Gone"), 4, uses=[("gone", 1)])
         for content, cause in [(b"", "wire format"), (b"\0\0\0\1", "wire format"), (b'{"id": 1}', "wire format"),
                                (b"\0\xff\0\0\1", "wire format"), (pen(1)[:-1], "the Avro cannot be read"),
-                               (pen(2), "only Avro"), (pen(3), "must describe a record"),
+                               (pen(2), "only Avro"), (pen(3), "are not in Avro"),
                                (pen(4), "which the registry lacks"), (pen(5), "no schema with the id 5")]:
             with self.subTest(cause):
                 self.check_failure(self.converting(), binary(content), cause)

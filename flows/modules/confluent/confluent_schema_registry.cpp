@@ -111,17 +111,18 @@ class ConfluentSchemaRegistry final : public records::SchemaRegistry {
 
 constexpr auto details =
     "A schema's name is its subject, such as `orders-value`. Readers and writers find a schema by `Schema Name` and "
-    "`Schema Version`, or by the id in a reference: see ConfluentEncodedSchemaReferenceReader. It must be an Avro "
-    "record, and may use the types of other subjects. Protobuf and JSON Schema are not supported, and schemas are "
-    "never "
+    "`Schema Version`, or by the id in a reference: see ConfluentEncodedSchemaReferenceReader. It must be in Avro, "
+    "and may use the types of other subjects. Protobuf and JSON Schema are not supported, and schemas are never "
     "registered.\n\n"
+    "A schema that is no record, such as the `\"string\"` or `\"long\"` of many keys, is read and written as a record "
+    "with the one field `value`. NiFi refuses those. A schema of just `\"bytes\"` or `\"null\"` is not supported.\n\n"
     "| The registry | What happens |\n"
     "|---|---|\n"
     "| is down, slow, or refuses the user | A schema that is in the cache is used, even if it has expired. Work that "
     "needs any other waits, as in any outage, and no flowfile fails. `--once` gives up after about five seconds |\n"
     "| has no such id, subject or version | That flowfile or message fails. The answer is remembered for 30 seconds, "
-    "or "
-    "for `Cache Expiration` if that is shorter. After 100 such answers, 50 more schemas are asked for each second |\n\n"
+    "or for `Cache Expiration` if that is shorter. "
+    "After 100 such answers, 50 more schemas are asked for each second |\n\n"
     "In NiFi, a registry that is down fails the flowfile. `sluice test` reaches the registry only if the test names "
     "this service as `live`.";
 

@@ -97,6 +97,17 @@ SchemaReference get_subject_version(RegistryClient& client, const SchemaReferenc
   return found;
 }
 
+/// Avro encodes a record of one field just as it does that field. So any other type, such as the "string" of many keys,
+/// can be read and written as such a record.
+std::string as_record(std::string text) {
+  const json::Value schema = json::parse(text, {.allows_comments = true});
+  const std::string type = schema.is_string() ? std::string(schema.text()) : text_of(schema, "type");
+  if (type == "record" || type == "error") return text;
+  // Confluent's serializers write such bytes with no length before them, and write no message for a null.
+  if (type == "bytes" || type == "null") throw Error("it is just {}, so its messages are not in Avro", quote(type));
+  return fmt::format(R"({{"type":"record","name":"SingleValue","fields":[{{"name":"value","type":{}}}]}})", text);
+}
+
 }  // namespace
 
 records::SchemaPtr download_schema(RegistryClient& client, const SchemaReference& wanted) {
@@ -110,7 +121,7 @@ records::SchemaPtr download_schema(RegistryClient& client, const SchemaReference
     SchemaReference found = wanted.id ? get_subject_version(client, wanted) : subject_version_of(*description);
     found.id = wanted.id ? wanted.id : number_of(*description, "id");
     if (found.name.empty()) found.name = wanted.name;
-    return with_reference(records::parse_avro_schema(text, found.name), found);
+    return with_reference(records::parse_avro_schema(as_record(std::move(text)), found.name), found);
   } catch (const Error& error) {
     throw Error("the registry's schema {} cannot be used: {}", describe(wanted), error.what());
   }

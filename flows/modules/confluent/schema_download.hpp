@@ -8,7 +8,8 @@
 namespace sluice::confluent_module {
 
 /// The result knows its id, subject and version: see records::reference_of(). It is null if the registry has no such
-/// schema. Throws Error if the schema is not one of Avro's records, and otherwise as RegistryClient::get() does.
+/// schema. A schema that is no record becomes the field `value` of one. Throws Error if the schema is not valid Avro,
+/// and otherwise as RegistryClient::get() does.
 records::SchemaPtr download_schema(RegistryClient& client, const records::SchemaReference& wanted);
 
 }  // namespace sluice::confluent_module
