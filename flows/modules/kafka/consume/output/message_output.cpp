@@ -88,8 +88,9 @@ filling the earlier bundle. With `Separate By Key` there is a bundle for each ke
 
 A tombstone, which is a message with no value, becomes an empty flowfile with `kafka.tombstone`. Unlike in NiFi, an empty
 value is not a tombstone. With `DEMARCATOR` a tombstone is an empty piece of its bundle. With `USE_WRAPPER` it is a record
-whose `value` is null, and with the other output strategies a flowfile of its own, with its key and no records. There
-an empty value gives no flowfile.
+whose `value` is null, and with the other output strategies a flowfile of its own, with its key and no records. That is
+empty if the writer needs a schema that a tombstone lacks, as it does to write the schema's id. With those strategies, any
+other message that has no records gives no flowfile: an empty value, `[]`, or CSV that has only its header line.
 
 A header never replaces `uuid`, a `kafka.*` attribute of the table below or what the record writer sets. Of headers with
 one name the last counts. A message goes to `parse failure`, under any strategy, if more than 1,000 of its headers are

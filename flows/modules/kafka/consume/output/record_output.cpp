@@ -128,13 +128,18 @@ class RecordOutput final : public BundlingOutput {
     FlowFile flowfile = step.create();
     try {
       attributes().set_all(*tombstone.front(), flowfile);
+    } catch (const Error& error) {
+      fail(*tombstone.front(), error.what(), step);
+      return;
+    }
+    try {
       const auto sink = options_.writer->open(flowfile, no_fields);
       sink->finish();
       sink->set_attributes(flowfile);
       if (!sink->bytes().empty()) flowfile.set_content(step.store(sink->bytes()));
-    } catch (const Error& error) {
-      fail(*tombstone.front(), error.what(), step);
-      return;
+    } catch (const Error&) {
+      // A tombstone names no schema, which a writer may need even for no records. Its flowfile then stays empty.
+      flowfile.set("record.count", "0");
     }
     send_bundle(flowfile, tombstone, 0, step);
   }
