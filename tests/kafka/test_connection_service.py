@@ -86,6 +86,7 @@ class Validating(FlowTest):
             ({"transactional.id": "a"}, "Transactional Id Prefix"),
             ({"partition.assignment.strategy": "StickyAssignor"}, "is none of"),
             ({"session.timeout.ms": "10 min"}, "must not exceed max.poll.interval.ms"),
+            ({"receive.message.max.bytes": "100000"}, "more than fetch.max.bytes"),
             (sasl, "GSSAPI needs it"),
             ({**sasl, "SASL Username": USER}, "choose PLAIN"),
             ({**sasl, "Kerberos Service Name": "kafka", "Kerberos User Service": "k"}, "KRB5_CLIENT_KTNAME"),
@@ -123,6 +124,23 @@ class Validating(FlowTest):
             self.assertIn(text, imported)
         self.assertNotIn("Kerberos", imported)
         self.assertNotIn(WRONG, imported)
+
+
+class FlowTests(FlowTest):
+    def test_a_processor_that_is_not_live_reaches_no_broker(self):
+        listener = self.enterContext(socket.create_server(("127.0.0.1", 0)))
+        publish = {"type": "PublishKafka", "properties": {"Kafka Connection Service": "to consume", "Topic Name": "t"}}
+        flow = {"services": {"to consume": service(f"127.0.0.1:{listener.getsockname()[1]}")},
+                "processors": {**consumers(["consume"], "t"), "publish": publish}}
+        sent = {"inputs": [{"to": "publish", "content": "a"}], "expect": {"publish.success": [{"content": "a"}]}}
+        triggered = {"inputs": [{"trigger": "consume"}], "expect": {"consume.success": []}}
+        for live in ([], ["to consume"]):
+            for case, words in ((sent, "1 passed"), (triggered, 'list it in "live"')):
+                test = {"name": "case", "flow": flow, "live": live, **case}
+                (self.root / "test.json").write_text(json.dumps({"tests": [test]}))
+                self.assertIn(words, self.sluice("test", "test.json", status=None))
+        listener.setblocking(False)
+        self.assertRaises(BlockingIOError, listener.accept)
 
 
 class Consuming(KafkaTest):
@@ -268,6 +286,13 @@ class Secured(Consuming):
         # An outage would begin two seconds after the cut.
         time.sleep(3)
         eventually(lambda: self.ask("getHealth").json["healthy"], 20)
+
+    def test_a_zstd_batch_that_expands_past_the_limit_stops_its_partition(self):
+        topic = self.new_topic()
+        self.server.produce(topic, [b"a" * 6_000_000], {"compression.type": "zstd", "message.max.bytes": 30_000_000})
+        self.start({"services": {"to small": self.service(**{"receive.message.max.bytes": "2000000"})},
+                    "processors": consumers(["small"], topic)})
+        self.await_outage("small", "at offset 0: Decompression")
 
     def test_scram_works_or_the_outage_names_the_library(self):
         services = {it: self.to("SASL_TLS", **login(it)) for it in ("SCRAM-SHA-256", "SCRAM-SHA-512")}

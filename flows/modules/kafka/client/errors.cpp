@@ -62,8 +62,7 @@ std::string scram_defect() {
   if (rd_kafka_version() >= 0x02060100) return {};
   return fmt::format(
       "SCRAM fails from librdkafka {} to Kafka 4 even with the right password: install librdkafka 2.6.1 or later, or "
-      "use "
-      "PLAIN over TLS",
+      "use PLAIN over TLS",
       rd_kafka_version_str());
 }
 

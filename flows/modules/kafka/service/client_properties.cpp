@@ -15,6 +15,9 @@ namespace {
 
 using Scope = ClientProperties::Scope;
 
+/// What ConsumeKafka fetches at once by default. librdkafka's own default is 50 MB.
+constexpr std::int64_t usual_fetch_bytes = mebibytes(1).bytes;
+
 std::int64_t number_in(const std::string& value) {
   const auto number = parse_integer(value);
   if (!number) throw Error("{} is not a whole number in plain digits", quote(value));
@@ -249,6 +252,8 @@ void ClientProperties::check_together(Setup& setup) const {
           "heartbeat.interval.ms must be less than session.timeout.ms");
   require(number("linger.ms", -1) < number("delivery.timeout.ms", INT64_MAX),
           "linger.ms must be less than delivery.timeout.ms");
+  require(number("fetch.max.bytes", usual_fetch_bytes) <= number("receive.message.max.bytes", INT64_MAX) - 512,
+          "receive.message.max.bytes must be at least 512 more than fetch.max.bytes, which is 1048576 by default");
 }
 
 void ClientProperties::apply_to(ClientConfig& config) const {
@@ -266,6 +271,8 @@ void ClientProperties::apply_to(ClientConfig& config) const {
   if (const auto poll_ms = number("max.poll.interval.ms");
       poll_ms && *poll_ms < 45'000 && !number("session.timeout.ms"))
     config.set("session.timeout.ms", std::to_string(*poll_ms));
+  if (own == Scope::consumer && number("receive.message.max.bytes"))
+    config.set_default("fetch.max.bytes", std::to_string(usual_fetch_bytes));
   if (const auto fetch_bytes = number("fetch.max.bytes"); fetch_bytes && *fetch_bytes < 1'000'000)
     config.set("message.max.bytes", std::to_string(*fetch_bytes));
 }

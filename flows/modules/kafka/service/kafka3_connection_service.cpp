@@ -178,7 +178,11 @@ A setting that only tunes Java's client, such as `metrics.num.samples`, gets a w
 one that is unknown, one that a property covers, and one that would break a guarantee, such as `enable.auto.commit`.
 
 By default a consumer fetches about 8 MB ahead (`queued.max.messages.kbytes`) and checks each batch's checksum, and a
-producer holds at most 32 MB (`buffer.memory`). Unlike NiFi's, a consumer does not create a topic that is missing.)";
+producer holds at most 32 MB (`buffer.memory`). Unlike NiFi's, a consumer does not create a topic that is missing.
+
+**Compressed topics take more memory.** librdkafka expands all that it has fetched at once, so each broker's answer may add
+`fetch.max.bytes` (1 MB) times the compression ratio, and always at least one whole batch. Only for zstd is there a limit:
+a batch that expands past `receive.message.max.bytes` (100 MB) stops its partition, which `/health` shows.)";
 
 }  // namespace
 
