@@ -18,7 +18,9 @@ constexpr Duration longest_silence = std::chrono::seconds(15);
 /// For a broker whose heartbeats go on.
 constexpr Duration longest_wait_for_frame = std::chrono::seconds(60);
 
-/// A wait holds the mutex, and so must leave turns for the heartbeats.
+constexpr Duration heartbeat_interval = Duration(heartbeat) / 3;
+
+/// A wait holds the mutex, so no heartbeat goes out during it.
 constexpr Duration longest_wait = std::chrono::milliseconds(500);
 
 constexpr std::size_t read_size = kibibytes(256).bytes;
@@ -50,7 +52,8 @@ std::unique_ptr<Connection> Connection::open(const BrokerSettings& settings, std
     const auto tls = settings.tls ? net::client_context(settings.tls->load()) : nullptr;
     for (const net::HostPort& broker : settings.brokers) {
       try {
-        auto connection = std::make_unique<Connection>(net::ClientOptions{broker, tls}, network, stop);
+        auto connection = std::make_unique<Connection>(
+            net::ClientOptions{.address = broker, .tls = tls, .awaits_verdict = false}, network, stop);
         connection->sign_in(settings, name, stop);
         connection->open_channel(stop);
         return connection;
@@ -96,11 +99,11 @@ void Connection::sign_in(const BrokerSettings& settings, std::string_view name, 
 
   const amqp_connection_tune_ok_t tuning{work_channel, static_cast<std::uint32_t>(frame_max_), heartbeat.count()};
   send(AMQP_CONNECTION_TUNE_OK_METHOD, &tuning, 0);
+  heartbeat_due_ = Clock::now() + heartbeat_interval;
   heartbeats_ = std::jthread([this](const std::stop_token& end) {
-    while (!end.stop_requested()) {
-      sleep_for(Duration(heartbeat) / 3, end);
+    for (sleep_for(heartbeat_interval, end); !end.stop_requested(); sleep_for(heartbeat_interval, end)) {
       const std::scoped_lock lock(mutex_);
-      if (output_.empty() && !end.stop_requested()) append_heartbeat(output_);
+      queue_heartbeat_if_due();
       flush();
     }
   });
@@ -134,6 +137,13 @@ void Connection::flush() {
   }
   output_.clear();
   written_ = 0;
+}
+
+/// The caller holds the mutex.
+void Connection::queue_heartbeat_if_due() {
+  if (!output_.empty() || Clock::now() < heartbeat_due_) return;
+  append_heartbeat(output_);
+  heartbeat_due_ = Clock::now() + heartbeat_interval;
 }
 
 void Connection::send_frames(std::string_view frames) {
@@ -225,6 +235,8 @@ std::optional<Frame> Connection::next() {
 
 void Connection::await(Duration longest, const std::stop_token& stop) {
   const std::scoped_lock lock(mutex_);
+  // The mutex is not fair, so a series of waits may keep the other thread out.
+  queue_heartbeat_if_due();
   if (!output_.empty()) {
     flush();
     if (output_.empty()) return;

@@ -96,6 +96,7 @@ class Connection {
   bool handle_notice(const Frame& frame);
   bool read(std::size_t most);
   void flush();
+  void queue_heartbeat_if_due();
 
   const std::string address_;
   std::string uri_;
@@ -111,6 +112,7 @@ class Connection {
   net::ClientSocket socket_;
   ByteBuffer output_;
   std::size_t written_ = 0;
+  Clock::time_point heartbeat_due_ = Clock::time_point::max();
   std::string failure_;  ///< once the connection is of no more use
 
   std::jthread heartbeats_;
