@@ -184,6 +184,12 @@ class FlowWriter {
     terminated.insert(member.unlooped.begin(), member.unlooped.end());
     std::erase_if(terminated, [&](const std::string& name) { return member.connected.contains(name); });
     add_if_any(json, "terminate", Json::array_of(terminated, std::identity()));
+    // A relationship that was split from no other is Sluice's own. It stays open, and is not reported below.
+    if (spec != nullptr) {
+      for (const NifiAddedRelationship& added : spec->nifi.added_relationships) {
+        if (added.split_from.empty()) terminated.insert(added.relationship);
+      }
+    }
     if (!disabled && reports_loose_ends_ && known != relationships_.end()) {
       for (const std::string& name : known->second) {
         if (!terminated.contains(name) && !member.connected.contains(name)) note_loose_end(member, name, spec, report_);

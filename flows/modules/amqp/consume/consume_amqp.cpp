@@ -240,7 +240,9 @@ Spec consume_amqp_spec() {
                         {"failure", "A message whose properties cannot be read, or that is too large, with its body."}},
       .example = R"({"Host Name": "rabbit", "User Name": "sluice", "Password": "secret", "Queue": "orders"})",
       .create = construct<ConsumeAmqp>,
-      .nifi = {.old_keys = {{"auto.acknowledge", auto_acknowledge}}, .default_limits = {{max_body_size, "64 MB"}}},
+      .nifi = {.old_keys = {{"auto.acknowledge", auto_acknowledge}},
+               .default_limits = {{max_body_size, "64 MB"}},
+               .added_relationships = {{.relationship = "failure"}}},
   };
   MessageAttributes::describe(spec);
   return with_broker_settings(std::move(spec));
