@@ -9,6 +9,8 @@
 namespace sluice::amqp_module {
 
 inline constexpr AttributeKey headers_attribute = "amqp$headers";
+/// NiFi's list of headers has no escapes. Where that could be misread, this holds the same headers as JSON.
+inline constexpr AttributeKey exact_headers_attribute = "amqp$exactHeaders";
 inline constexpr AttributeKey timestamp_attribute = "amqp$timestamp";
 
 template <class Value>

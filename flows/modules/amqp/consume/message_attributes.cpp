@@ -125,6 +125,14 @@ void write_json(const amqp_field_value_t& field, json::JsonWriter& writer) {
   }
 }
 
+/// Whether splitting a list would not give back this entry of it, which is `name` or `name=value`.
+bool could_be_misread(std::string_view entry, std::size_t name_size, std::string_view separator) {
+  const std::string_view name = entry.substr(0, name_size);
+  const std::string_view value = entry.substr(std::min(name_size + 1, entry.size()));
+  return name.empty() || name.find_first_of("={\"") != std::string_view::npos || trim(name) != name ||
+         trim(value) != value || entry.find(separator) != std::string_view::npos;
+}
+
 }  // namespace
 
 MessageAttributes::MessageAttributes(Setup& setup)
@@ -171,15 +179,34 @@ void MessageAttributes::set_headers(FlowFile& flowfile, const amqp_table_t& head
       set_text(flowfile, name, text_);
     }
   } else {
-    text_ = has_braces_ ? "{" : "";
-    std::string_view separator;
-    for (const amqp_table_entry_t& header : entries_of(headers)) {
-      text_.append(std::exchange(separator, separator_)).append(text_of(header.key));
-      if (header.value.kind != AMQP_FIELD_KIND_VOID) append_text(header.value, text_ += '=');
-    }
-    if (has_braces_) text_ += '}';
-    set_text(flowfile, headers_attribute, text_);
+    set_header_list(flowfile, headers);
   }
+}
+
+void MessageAttributes::set_header_list(FlowFile& flowfile, const amqp_table_t& headers) {
+  text_ = has_braces_ ? "{" : "";
+  std::string_view separator;
+  bool is_ambiguous = false;
+  for (const amqp_table_entry_t& header : entries_of(headers)) {
+    const std::size_t start = text_.append(std::exchange(separator, separator_)).size();
+    text_.append(text_of(header.key));
+    if (header.value.kind != AMQP_FIELD_KIND_VOID) append_text(header.value, text_ += '=');
+    is_ambiguous = is_ambiguous || could_be_misread(std::string_view(text_).substr(start), header.key.len, separator_);
+  }
+  if (has_braces_) text_ += '}';
+  set_text(flowfile, headers_attribute, text_);
+  if (!is_ambiguous) return;
+
+  json::JsonWriter writer;
+  writer.begin_object();
+  for (const amqp_table_entry_t& header : entries_of(headers)) {
+    writer.key(repair_utf8(text_of(header.key), repaired_));
+    text_.clear();
+    append_text(header.value, text_);
+    header.value.kind == AMQP_FIELD_KIND_VOID ? writer.literal("null") : writer.string(repair_utf8(text_, repaired_));
+  }
+  writer.end_object();
+  flowfile.set(exact_headers_attribute, writer.text());
 }
 
 void MessageAttributes::describe(Spec& spec) {
@@ -187,7 +214,7 @@ void MessageAttributes::describe(Spec& spec) {
       spec.properties.end(),
       {{.name = header_format,
         .summary = "How the message's headers become attributes: as `{a=1,b=2}` or as a JSON object in `amqp$headers`, "
-                   "or each as an attribute. The first form does not escape a separator within a value.",
+                   "or each as an attribute. The first form has no escapes: see `amqp$exactHeaders`.",
         .type = PropertyType::choice,
         .default_value = as_separated,
         .choices = {{as_separated}, {as_json}, {as_attributes}}},
@@ -207,6 +234,9 @@ void MessageAttributes::describe(Spec& spec) {
   add(headers_attribute,
       "Its headers, in the order of the message. Times are in milliseconds since 1970, and bytes that are not UTF-8 in "
       "Base64. This and those below are absent if the message lacks them.");
+  add(exact_headers_attribute,
+      "The same as a JSON object of texts, only if a `Comma-Separated String` could be misread, as with the separator "
+      "in a value. PublishAMQP goes by it while `amqp$headers` is unchanged.");
   add(timestamp_attribute, "Its timestamp, in milliseconds since 1970.");
   for (const auto& it : text_properties) add(it.attribute, it.summary);
   for (const auto& it : octet_properties) add(it.attribute, it.summary);

@@ -24,6 +24,7 @@ class MessageAttributes {
  private:
   void set_text(FlowFile& flowfile, AttributeKey key, std::string_view bytes);
   void set_headers(FlowFile& flowfile, const amqp_table_t& headers);
+  void set_header_list(FlowFile& flowfile, const amqp_table_t& headers);
 
   enum class HeaderFormat { separated, json, attributes };
 

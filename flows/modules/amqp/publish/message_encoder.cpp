@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <ranges>
 
 #include <sluice/flows/modules/amqp/client/broker_settings.hpp>
 #include <sluice/flows/modules/amqp/publish/message_encoder.hpp>
@@ -15,14 +14,6 @@ constexpr auto headers_pattern = "Headers Pattern";
 
 constexpr auto from_attributes = "FLOWFILE_ATTRIBUTES";
 constexpr auto from_list = "AMQP_HEADERS_ATTRIBUTE";
-
-/// More would not fit a frame.
-constexpr std::size_t most_headers = 32768;
-
-std::string_view checked_short(std::string_view text, std::string_view what) {
-  if (text.size() <= longest_short_string) return text;
-  throw Error("{} has {} bytes, and AMQP allows {}", what, text.size(), longest_short_string);
-}
 
 /// As in NiFi, a value that is no such number is left out, with a warning.
 std::optional<std::int64_t> number_in(const FlowFile& flowfile, AttributeKey key, std::int64_t most, Step& step) {
@@ -42,8 +33,7 @@ bool is_suspect(const amqp_basic_properties_t& properties, const std::vector<amq
       (properties._flags & AMQP_BASIC_EXPIRATION_FLAG) != 0 &&
       (expiration.empty() || expiration.size() > 9 || expiration.find_first_not_of("0123456789") != std::string::npos);
   return has_odd_expiration || text_of(properties.reply_to) == "amq.rabbitmq.reply-to" ||
-         std::ranges::any_of(headers,
-                             [](const auto& it) { return text_of(it.key) == "CC" || text_of(it.key) == "BCC"; });
+         std::ranges::any_of(headers, [](const auto& it) { return is_routing_header(text_of(it.key)); });
 }
 
 }  // namespace
@@ -77,7 +67,7 @@ void MessageEncoder::add(const FlowFile& flowfile, MessageBatch& batch, std::siz
                           .user_id = std::string(text_of(properties.user_id)),
                           .body_size = flowfile.size(),
                           .method_at = batch.frames.size(),
-                          .is_suspect = is_suspect(properties, headers_)};
+                          .is_suspect = is_suspect(properties, headers_.entries())};
   // An empty user id is checked too.
   if ((properties._flags & AMQP_BASIC_USER_ID_FLAG) != 0 && message.user_id.empty()) message.is_suspect = true;
 
@@ -124,36 +114,14 @@ amqp_basic_properties_t MessageEncoder::properties_of(const FlowFile& flowfile, 
   if (header_pattern_) {
     flowfile.list_attributes(attribute_keys_);
     for (const AttributeKey key : attribute_keys_) {
-      if (header_pattern_->matches(key.name())) add_header(key.name(), text_in(flowfile.get(key)));
+      if (header_pattern_->matches(key.name())) headers_.add(key.name(), text_in(flowfile.get(key)));
     }
   } else if (const AttributeValue list = flowfile.get(headers_attribute)) {
-    add_listed_headers(text_in(list));
+    const AttributeValue exact = flowfile.get(exact_headers_attribute);
+    headers_.add_all(text_in(list), exact ? text_in(exact) : std::string_view(), separator_);
   }
-  properties.headers = {static_cast<int>(headers_.size()), headers_.data()};
+  properties.headers = headers_.table();
   return properties;
-}
-
-void MessageEncoder::add_listed_headers(std::string_view list) {
-  if (list.starts_with('{') && list.ends_with('}')) list = list.substr(1, list.size() - 2);
-  for (const auto part : std::views::split(list, std::string_view(separator_))) {
-    const std::string_view entry(part.begin(), part.end());
-    if (const std::size_t equals = entry.find('='); equals != std::string_view::npos) {
-      add_header(trim(entry.substr(0, equals)), trim(entry.substr(equals + 1)));
-    } else if (!trim(entry).empty()) {
-      add_header(trim(entry), std::nullopt);
-    }
-  }
-  // Of several with one name, the last counts.
-  const auto name_of = [](const amqp_table_entry_t& header) { return text_of(header.key); };
-  std::ranges::reverse(headers_);
-  std::ranges::stable_sort(headers_, {}, name_of);
-  headers_.erase(std::ranges::unique(headers_, {}, name_of).begin(), headers_.end());
-}
-
-void MessageEncoder::add_header(std::string_view name, std::optional<std::string_view> value) {
-  if (headers_.size() == most_headers) throw Error("it has more than {} headers", most_headers);
-  headers_.push_back(text_entry(checked_short(name, "a header's name"), value.value_or("")));
-  if (!value) headers_.back().value.kind = AMQP_FIELD_KIND_VOID;
 }
 
 std::vector<PropertySpec> MessageEncoder::properties() {
@@ -167,12 +135,18 @@ std::vector<PropertySpec> MessageEncoder::properties() {
            .required = true,
            .expressions = Expressions::flowfile,
            .may_be_empty = true},
+          {.name = "Delivery Guarantee",
+           .summary = "It always waits for the broker's confirms. The importer replaces NiFi's `AT_MOST_ONCE`.",
+           .type = PropertyType::choice,
+           .default_value = "AT_LEAST_ONCE",
+           .choices = {{"AT_LEAST_ONCE", "At least once"}}},
           {.name = headers_source,
-           .summary = "Whether the headers are those listed in `amqp$headers`, as in `a=1,b=2` or `{a=1,b=2}`, or the "
-                      "attributes that `Headers Pattern` chooses. Their values are text.",
+           .summary = "Whether the headers are those in `amqp$headers`, as in `a=1,b=2`, `{a=1,b=2}` or a JSON object, "
+                      "or the attributes that `Headers Pattern` chooses. Their values are text, except in JSON.",
            .type = PropertyType::choice,
            .default_value = from_list,
-           .choices = {{from_attributes, "FlowFile Attributes"}, {from_list, "AMQP Headers Attribute"}}},
+           .choices = {{from_attributes, "FlowFile Attributes"}, {from_list, "AMQP Headers Attribute"}},
+           .dependents = {{headers_pattern, from_attributes, true}}},
           {.name = headers_pattern,
            .summary = "For `FlowFile Attributes`: those whose whole names match become headers of the same names.",
            .type = PropertyType::regex,

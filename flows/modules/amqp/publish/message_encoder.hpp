@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <sluice/flows/modules/amqp/client/message_properties.hpp>
+#include <sluice/flows/modules/amqp/publish/header_table.hpp>
 #include <sluice/flows/modules/amqp/publish/message_batch.hpp>
 #include <sluice/flows/sdk/setup.hpp>
 #include <sluice/flows/sdk/step.hpp>
@@ -34,8 +35,6 @@ class MessageEncoder {
 
  private:
   amqp_basic_properties_t properties_of(const FlowFile& flowfile, Step& step);
-  void add_listed_headers(std::string_view list);
-  void add_header(std::string_view name, std::optional<std::string_view> value);
 
   Expression exchange_;
   Expression routing_key_;
@@ -47,7 +46,7 @@ class MessageEncoder {
   std::string routing_key_text_;
   std::vector<AttributeKey> attribute_keys_;
   std::deque<AttributeValue::Buffer> formatted_values_;
-  std::vector<amqp_table_entry_t> headers_;
+  HeaderTable headers_;
 };
 
 /// The method of a mandatory message, which the broker returns if no queue takes it.

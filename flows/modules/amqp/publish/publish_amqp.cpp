@@ -81,7 +81,8 @@ Spec publish_amqp_spec() {
       .summary = "Publishes each flowfile as a message to an exchange of an AMQP 0-9-1 broker, such as RabbitMQ.",
       .details =
           "A flowfile goes to `success` only once the broker has confirmed its message, so none is lost. Messages are "
-          "persistent, unless `amqp$deliveryMode` is 1. AMQP cannot tell whether a message has arrived before: a cut "
+          "persistent, unless `amqp$deliveryMode` is 0 or 1. AMQP cannot tell whether a message has arrived before: a "
+          "cut "
           "connection repeats those whose confirms were outstanding, up to 2,000 for each task, and a crash also "
           "those that were confirmed since Sluice's last commit. To let consumers drop repeats, set `amqp$messageId` "
           "to `${uuid}`.\n\n"
@@ -97,16 +98,20 @@ Spec publish_amqp_spec() {
           "`amqp$expiration`, `amqp$messageId`, `amqp$timestamp`, `amqp$type`, `amqp$userId`, `amqp$appId` and "
           "`amqp$clusterId`. Each of them, like the routing key and a header's name, may have 255 bytes, and all "
           "headers together 128 KB.\n\n"
+          "Headers from ConsumeAMQP arrive whole, even with the separator in a value, as long as `amqp$headers` is "
+          "unchanged and both have the same `Header Separator`. With its `JSON String` they also stay numbers, "
+          "booleans, arrays and tables, while times become numbers and bytes text. A message with the header `CC` or "
+          "`BCC`, which would route it to further queues, fails.\n\n"
           "NiFi by default waits for no confirm, sends transient messages, and counts one that reaches no queue as a "
-          "success. In `amqp$headers` it takes the braces for part of the headers, and drops a header with `=` in its "
-          "value.",
+          "success. In `amqp$headers` it takes the braces for part of the headers, drops a header with `=` in its "
+          "value, and reads no JSON.",
       .properties = MessageEncoder::properties(),
       .relationships = {{"success", "The broker has confirmed the message."},
                         {"failure", "The message reached no queue, was refused, or is beyond the protocol's limits."}},
       .example = R"({"Host Name": "rabbit", "User Name": "sluice", "Password": "secret", "Exchange Name": "orders",
                      "Routing Key": "${country}"})",
       .create = construct<PublishAmqp>,
-      .nifi = {.dropped_keys = {{"Delivery Guarantee", "*"}}},
+      .nifi = {.values = {{"Delivery Guarantee", "AT_MOST_ONCE", "AT_LEAST_ONCE"}}},
   });
 }
 
