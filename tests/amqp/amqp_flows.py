@@ -9,7 +9,7 @@ import subprocess
 import pika
 from private_server import PASSWORD, USER
 from rabbitmq_server import RabbitMQ
-from running import SLUICE, FlowTest
+from running import SLUICE, FlowTest, eventually
 
 QUEUE = "records"
 PERSISTENT = pika.BasicProperties(delivery_mode=2)
@@ -101,6 +101,11 @@ class AmqpTest(FlowTest):
 
     def sent(self, processor, relationship="success"):
         return self.processor(processor)["sent"].get(relationship, {}).get("count", 0)
+
+    def dead_letters(self, count):
+        """The statistics count a dead letter before it is listed, so this waits for the list."""
+        eventually(lambda: len(self.get("listDeadLetters")["dead_letters"]) == count)
+        return self.get("listDeadLetters")["dead_letters"]
 
     def assert_is_small(self, peak_bytes):
         with open(SLUICE, "rb") as file:

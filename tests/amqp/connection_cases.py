@@ -3,6 +3,7 @@
 import json
 import re
 
+import pika
 from amqp_flows import QUEUE, AmqpTest
 from private_server import USER, free_port
 from running import eventually
@@ -46,6 +47,55 @@ class Connecting(AmqpTest):
         self.assertTrue(self.bodies("copies") == bodies)
         self.assertEqual(self.depth(), 0)
 
+    def test_headers_pass_from_a_consumer_to_a_publisher_in_each_format(self):
+        texts = [{"a": "1", "none": None}, {"a": "1,forged=2", "b=c": " d ", "": "x|y"}, {'"a":"b"': None},
+                 {"{a": "b}"}, {}]
+        typed = [*texts, {"n": -5, "big": 2**40, "yes": True, "list": [1, "2", {"k": None}], "table": {"Ł": []}}]
+        # The properties of the consumer and the publisher, the attributes set in between, what is sent and arrives.
+        cases = {"braces": ({}, {}, {}, texts, texts),
+                 "bare": ({"Remove Curly Braces": True, "Header Separator": "|"}, {"Header Separator": "|"}, {},
+                          texts, texts),
+                 "edited": ({}, {}, {"amqp$headers": "new=1"}, texts[1:2], [{"new": "1"}]),
+                 "typed": ({"Header Output Format": "JSON String"}, {}, {}, typed, typed),
+                 "apart": ({"Header Output Format": "FlowFile Attributes", "Header Key Prefix": "h"},
+                           {"Headers Source": "FLOWFILE_ATTRIBUTES", "Headers Pattern": r"h\..*"}, {},
+                           [{"a": "1,b=2"}], [{"h.a": "1,b=2"}])}
+        flow = {"processors": {}, "connections": []}
+        for name, (get, put, edits, sent, _) in cases.items():
+            self.declare(name)
+            self.declare(f"{name}-copy")
+            for headers in sent:
+                self.publish([b"x"], pika.BasicProperties(headers=headers), name)
+            flow["processors"] |= {
+                name: self.amqp("ConsumeAMQP", {"Queue": name, **get}),
+                f"{name}-set": {"type": "UpdateAttribute", "properties": edits},
+                f"{name}-put": self.amqp("PublishAMQP", {"Routing Key": f"{name}-copy", **put}, terminate=["success"])}
+            flow["connections"] += [{"from": name, "on": "success", "to": f"{name}-set"},
+                                    {"from": f"{name}-set", "on": "success", "to": f"{name}-put"}]
+        self.run_once(flow)
+        for name, (*_, arrived) in cases.items():
+            with self.subTest(name):
+                self.assertEqual([it.headers for it, _ in self.drain(f"{name}-copy")], arrived)
+
+    def test_a_flow_test_reaches_the_broker_only_if_it_is_live(self):
+        with UnreliableLink(self.server.port) as link:
+            flow = {"processors": {"get": self.amqp("ConsumeAMQP", {"Queue": QUEUE, "Port": link.port}),
+                                   "put": self.amqp("PublishAMQP", {"Routing Key": QUEUE, "Port": link.port},
+                                                    terminate=["success"])},
+                    "connections": [{"from": "get", "on": "success", "to": "put"}]}
+
+            def run(status=0, **changes):
+                test = {"name": "t", "flow": flow, "inputs": [{"to": "put", "content": "x"}],
+                        "expect": {"put.success": [{"content": "x"}]}, **changes}
+                (self.root / "test.json").write_text(json.dumps({"tests": [test]}))
+                return self.sluice("test", "test.json", status=status)
+
+            run()
+            self.assertIn('list it in "live"', run(1, inputs=[{"trigger": "get"}]))
+            self.assertEqual(link.connections, 0)
+            run(live=["put"])
+            self.assertEqual(self.bodies(), ["x"])
+
     def test_each_reason_for_not_connecting_is_told(self):
         self.server.evaluate(f'rabbit_vhost:add(<<"other">>, <<>>), rabbit_auth_backend_internal:set_permissions('
                              f'<<"{USER}">>, <<"other">>, <<".*">>, <<".*">>, <<".*">>, <<>>)')
@@ -81,9 +131,11 @@ class Connecting(AmqpTest):
         flow = self.consumers({name: settings for name, (settings, _) in cases.items()})
         flow["processors"]["put"] = self.amqp(
             "PublishAMQP", {"Routing Key": "k", "Headers Source": "FLOWFILE_ATTRIBUTES"}, terminate=["success"])
+        flow["processors"]["unconfirmed"] = self.amqp(
+            "PublishAMQP", {"Routing Key": "k", "Delivery Guarantee": "AT_MOST_ONCE"}, terminate=["success"])
         self.file.write_text(json.dumps(flow))
         problems = self.sluice("validate", "flow.json", status=None)
-        for words in [words for _, words in cases.values()] + ["Headers Pattern"]:
+        for words in [words for _, words in cases.values()] + ["Headers Pattern", "At least once"]:
             self.assertIn(words, problems)
 
     def test_the_keys_of_old_and_new_releases_of_nifi_are_imported(self):
@@ -97,7 +149,8 @@ class Connecting(AmqpTest):
                "header.format": "JSON String", "header.key.prefix": "h", "header.separator": ";",
                "remove.curly.braces": "True"}
         new = {"Exchange Name": "", "Routing Key": "${k}", "Username": "v", "Delivery Guarantee": "AT_MOST_ONCE",
-               "Client Certificate Authentication Enabled": "false", "Headers Source": "AMQP_HEADERS_ATTRIBUTE"}
+               "Client Certificate Authentication Enabled": "false", "Headers Source": "AMQP_HEADERS_ATTRIBUTE",
+               "Headers Pattern": "hidden"}
         (self.root / "nifi.json").write_text(json.dumps({"flowContents": {
             "identifier": "root", "name": "root",
             "processors": [processor("get", "ConsumeAMQP", old), processor("put", "PublishAMQP", new)],
@@ -110,3 +163,5 @@ class Connecting(AmqpTest):
         for text in ('"Auto-Acknowledge Messages": true', '"Prefetch Count": 7', '"User Name": "v"',
                      '"Header Output Format": "JSON String"', '"Header Separator": ";"', '"Password": "#{'):
             self.assertIn(text, imported)
+        self.assertNotIn("warning", imported)
+        self.assertEqual(imported.count('"terminate"'), 1)

@@ -22,6 +22,22 @@ class StampingLink(UnreliableLink):
                 client.sendall(data.replace(b"early", b"later"))
 
 
+class HeartbeatCountingLink(UnreliableLink):
+    """Keeps the first message from the broker, which then only sends heartbeats, and counts the client's."""
+
+    heartbeats = None
+
+    def _carry_requests(self, client, server, is_muted):
+        heartbeat = b"\x08\x00\x00\x00\x00\x00\x00\xce"
+        while data := client.recv(1 << 18):
+            if b"\x00\x3c\x00\x28" in data and self.heartbeats is None:  # basic.publish
+                self.heartbeats = 0
+                continue
+            if self.heartbeats is not None:
+                self.heartbeats += data.count(heartbeat)
+            server.sendall(data)
+
+
 class Publishing(AmqpTest):
     def flow(self, properties=(), attributes=(), **more):
         """Each line that offer() writes is a message, whose members in FIELDS become attributes."""
@@ -49,9 +65,8 @@ class Publishing(AmqpTest):
 
     def reasons(self, count):
         """Of the dead letters, by their number."""
-        eventually(lambda: self.get("getStatistics")["dead_letters"] == count)
         return {json.loads(self.ask("getDeadLetterContent", uuid=it["uuid"]).text)["n"]: it["reason"]
-                for it in self.get("listDeadLetters")["dead_letters"]}
+                for it in self.dead_letters(count)}
 
     def bind(self, exchange, kind, **binding):
         with self.channel() as channel:
@@ -175,6 +190,24 @@ class Publishing(AmqpTest):
         self.assertIn("NO_ROUTE", self.reasons(1)[1])
         eventually(lambda: self.sent("put") == 2)
         self.assertEqual(self.numbers(), [0, 2])
+
+    def test_heartbeats_go_on_while_a_confirm_is_awaited(self):
+        self.offer(1)
+        with HeartbeatCountingLink(self.server.port) as link:
+            self.start(self.flow({"Port": link.port}))
+            eventually(lambda: link.heartbeats)
+            self.assertEqual(link.connections, 1)
+
+    def test_json_headers_that_cannot_be_sent_fail_alone(self):
+        faults = {1: ({"CC": [QUEUE]}, "further queues"), 2: ({"a": {"k" * 256: 1}}, "256 bytes"),
+                  3: ({"a": "x" * 2_000_000}, "more than")}
+        self.offer(5, {number: {"headers": json.dumps(headers)} for number, (headers, _) in faults.items()})
+        self.start(self.flow())
+        reasons = self.reasons(len(faults))
+        for number, (_, words) in faults.items():
+            self.assertIn(words, reasons[number])
+        eventually(lambda: self.sent("put") == 2)
+        self.assertEqual(self.numbers(), [0, 4])
 
     def test_a_stop_repeats_nothing(self):
         self.offer(20_000)
