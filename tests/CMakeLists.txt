@@ -77,7 +77,7 @@ foreach(file IN LISTS fuzzers)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name} PRIVATE sluice_config)
 endforeach()
-# The sql and sockets modules are loaded at run time, so those who test their parsers compile them too.
+# These modules are loaded at run time, so those who test their parsers compile them too.
 set(sql_client ${PROJECT_SOURCE_DIR}/flows/modules/sql/client)
 target_sources(flows_tests PRIVATE ${sql_client}/jdbc_url.cpp)
 target_sources(sql_client_fuzzer PRIVATE ${sql_client}/jdbc_url.cpp ${sql_client}/sql_scanner.cpp)
@@ -85,6 +85,8 @@ set(syslog_sources line_records.cpp parser.cpp structured_data.cpp syslog_5424_r
 list(TRANSFORM syslog_sources PREPEND ${PROJECT_SOURCE_DIR}/flows/modules/sockets/syslog/)
 target_sources(syslog_fuzzer PRIVATE ${syslog_sources})
 target_sources(framing_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/flows/modules/sockets/listen/framer.cpp)
+set(mqtt_client ${PROJECT_SOURCE_DIR}/flows/modules/mqtt/client)
+target_sources(mqtt_fuzzer PRIVATE ${mqtt_client}/packets.cpp ${mqtt_client}/topics.cpp)
 target_link_libraries(cluster_fuzzer PRIVATE sluice_actors)
 target_link_libraries(http_fuzzer PRIVATE CURL::libcurl)
 target_link_libraries(stored_fuzzer PRIVATE sluice_storage PkgConfig::ZSTD)
