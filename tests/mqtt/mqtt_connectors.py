@@ -3,7 +3,7 @@
 import json
 from unittest import mock
 
-from connector_kit import SinkRules, SourceRules
+from connector_kit import ServerRules, SinkRules, SourceRules
 from mqtt_flows import KEEP_ALIVE, QOS, TIME_LIMIT, VERSION, Session, consuming, publishing
 from private_server import PASSWORD, USER
 
@@ -13,7 +13,8 @@ class MqttConnector:
     transit_uri = "tcp://127.0.0.1:"
     is_exactly_once = False
     records, kills, server_restarts = 6400, 30, 3
-    version, qos = "v3.1.1", 1
+    version, qos = "v5 AUTO", 1
+    time_limit = 4
     padding = ""
     settings = ["set_tcp_nodelay true"]  # otherwise the kit's proxy delays each window by 40 ms
 
@@ -24,7 +25,7 @@ class MqttConnector:
 
     def services(self, port, secret):
         self.properties = {"Broker URI": f"tcp://127.0.0.1:{port}", "Username": USER, "Password": secret,
-                           VERSION: self.version, QOS: str(self.qos), KEEP_ALIVE: 4, TIME_LIMIT: 4}
+                           VERSION: self.version, QOS: str(self.qos), KEEP_ALIVE: 4, TIME_LIMIT: self.time_limit}
         return {}
 
     def lines(self, numbers):
@@ -33,6 +34,12 @@ class MqttConnector:
     def test_memory_does_not_grow_with_the_amount_of_data(self):
         self.records, self.padding = 3000, "." * 30_000
         super().test_memory_does_not_grow_with_the_amount_of_data()
+
+
+class MqttServerRules(ServerRules):
+    def test_a_server_that_falls_silent_is_an_outage(self):
+        self.time_limit = 1  # `/health` waits for several attempts
+        super().test_a_server_that_falls_silent_is_an_outage()
 
 
 class MqttSource(MqttConnector, SourceRules):

@@ -48,7 +48,21 @@ class Validation(FlowTest):
                 self.assertIn(words, output)
                 self.assertNotIn("hidden-77", output)
 
-    def test_an_import_keeps_what_the_export_says(self):
+    def test_what_may_surprise_a_user_of_nifi_gets_a_warning(self):
+        for make, name, harmless, surprising, words in (
+                (consuming_flow, "Session state", "Resume Session", "Clean Session", "loses the messages"),
+                (publishing_flow, "Message Demarcator", "\n", r"\n", "regular expression")):
+            for value in (harmless, surprising):
+                self.file.write_text(json.dumps(make({"Broker URI": "tcp://broker.invalid", name: value})))
+                self.assertEqual(words in self.sluice("validate", "flow.json", status=None), value == surprising)
+
+    def test_the_names_of_newer_nifi_releases_are_accepted(self):
+        self.file.write_text(json.dumps(consuming_flow({
+            "Broker URI": "tcp://broker.invalid", "Add Attributes as Fields": "false", "Quality of Service": "2",
+            "Session State": "false", "Connection Timeout": 9, "Keep Alive": 9})))
+        self.sluice("validate", "flow.json")
+
+    def test_an_import_keeps_what_the_export_says_but_for_v3_auto(self):
         exported = {"Broker URI": "tcp://broker.invalid", "Topic Filter": "a", "Quality of Service(QoS)": "0",
                     "Session state": "true", "Session Expiry Interval": "24 hrs", VERSION: "0", "Max Queue Size": "9",
                     "add-attributes-as-fields": "true", "message-demarcator": ";", "Last Will Retain": "false"}
@@ -134,7 +148,7 @@ class ScriptedBroker(FlowTest):
                 while True:
                     talk(listener.accept()[0])
         threading.Thread(target=accept, daemon=True).start()
-        return {"Broker URI": f"tcp://127.0.0.1:{listener.getsockname()[1]}"}
+        return {"Broker URI": f"tcp://127.0.0.1:{listener.getsockname()[1]}", VERSION: "v3 AUTO"}
 
     def count(self, packet_type):
         return [kind for kind, _ in self.seen].count(packet_type)
@@ -146,6 +160,39 @@ class ScriptedBroker(FlowTest):
             return SUBSCRIBED + b"\x30\5\0\1aok" if kind == SUBSCRIBE else b""
         self.start(consuming_flow(self.serve(answer)))
         self.assertEqual(list(eventually(self.written).values()), ["ok"])
+
+    def test_the_default_falls_back_from_mqtt_5_only_if_the_broker_does_not_speak_it(self):
+        for refusal, levels in ((b"\x20\2\0\1", [5, 4]), (b"\x20\2\0\2", [5, 4]), (b"\x20\3\0\x84\0", [5, 4]),
+                                (None, [5, 4]), (b"\x20\3\0\x88\0", [5, 5])):
+            with self.subTest(refusal):
+                def answer(kind, body, refusal=refusal):
+                    return None if kind != CONNECT else refusal if body[6] == 5 else NEW_SESSION
+                self.start(consuming_flow({"Broker URI": self.serve(answer)["Broker URI"]}))
+                eventually(lambda: self.count(CONNECT) >= 2)
+                self.stop()
+                self.assertEqual([body[6] for kind, body in self.seen if kind == CONNECT][:2], levels)
+
+    def test_an_outage_lasts_until_a_connection_is_made(self):
+        connacks = iter([NEW_SESSION])
+
+        def answer(kind, _):
+            return next(connacks, None) if kind == CONNECT else {SUBSCRIBE: SUBSCRIBED}.get(kind)
+        self.start(consuming_flow({**self.serve(answer), KEEP_ALIVE: 1}))
+        eventually(lambda: self.count(CONNECT) >= 3)
+        self.assertNotIn("works again", self.log.read_text())
+
+    def test_a_flow_test_reaches_the_broker_only_if_it_is_live(self):
+        answers = {CONNECT: NEW_SESSION, SUBSCRIBE: SUBSCRIBED + b"\x30\5\0\1aok", PINGREQ: PINGRESP, PUBLISH: b""}
+        broker = {**self.serve(lambda kind, _: answers.get(kind)), QOS: "0"}
+        tests = [{"name": "publish", "flow": publishing_flow(broker), "inputs": [{"to": "publish", "content": "a"}],
+                  "expect": {"publish.success": [{"content": "a"}]}},
+                 {"name": "consume", "flow": {"processors": {"consume": consuming({"Topic Filter": "a", **broker})}},
+                  "inputs": [{"trigger": "consume"}], "expect": {"consume.Message": [{"content": "ok"}]}}]
+        (self.root / "tests.json").write_text(json.dumps({"tests": tests}))
+        self.assertIn('list it in "live"', self.sluice("test", "tests.json", status=1))
+        self.assertEqual(self.seen, [])
+        self.sluice("test", "tests.json", "--live")
+        self.assertEqual((self.count(PUBLISH), self.count(SUBSCRIBE)), (1, 1))
 
     def test_a_session_that_an_unanswered_connection_may_have_made_gets_the_subscription(self):
         connacks = [NEW_SESSION, OLD_SESSION, None, OLD_SESSION]

@@ -1,15 +1,15 @@
 """The rules for every connector, for ConsumeMQTT on Mosquitto."""
 
-from connector_kit import ServerRules
-from mqtt_connectors import MqttSource
+from mqtt_connectors import MqttServerRules, MqttSource
 from mqtt_flows import OnMosquitto
 
 
-class Version3AtLeastOnce(ServerRules, MqttSource, OnMosquitto):
+class Version5AtLeastOnce(MqttServerRules, MqttSource, OnMosquitto):
     pass
 
 
 class OnlyKills(MqttSource):
+    records, kills = 2800, 12
     test_memory_does_not_grow_with_the_amount_of_data = None
 
 
@@ -19,11 +19,11 @@ class ExactlyOnce(OnlyKills):
 
 
 class Version3ExactlyOnce(ExactlyOnce, OnMosquitto):
-    pass
+    version = "v3.1.1"
 
 
-class Version5AtLeastOnce(OnlyKills, OnMosquitto):
-    version = "v5.0"
+class Version3AtLeastOnce(OnlyKills, OnMosquitto):
+    version = "v3.1.1"
 
 
 class Version5ExactlyOnce(ExactlyOnce, OnMosquitto):

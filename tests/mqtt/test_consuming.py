@@ -74,7 +74,7 @@ class Consuming(OnMosquitto):
                 self.assertEqual(self.contents(), ["collected", "wanted"])
 
     def test_it_subscribes_again_if_the_broker_has_lost_the_session(self):
-        self.start(self.flow({"Client ID": self.topic}))
+        self.start(self.flow({"Client ID": self.topic, VERSION: "v3.1.1"}))
         self.publish(["retained"], "-r")
         eventually(lambda: self.contents() == ["retained"])
         self.server.stop()

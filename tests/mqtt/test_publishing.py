@@ -118,7 +118,7 @@ class Refusals(PublishingTest):
     def test_the_flowfile_for_which_an_mqtt_3_broker_closes_the_connection_is_found(self):
         good, bad = self.lines(100), f"{self.topic}|1|false|{'.' * 1000}"
         self.drop("lines", "\n".join([*good[:37], bad, *good[37:]]))
-        self.start(self.flow({}))
+        self.start(self.flow({VERSION: "v3.1.1"}))
         eventually(lambda: self.processor("publish")["sent"].get("success", {}).get("count") == len(good), 60)
         self.assertEqual(set(self.witness.payloads()), set(good))
         self.assertEqual(list(eventually(self.written).values()), [bad])
@@ -148,7 +148,7 @@ class Authorization(PublishingTest):
     def test_a_topic_that_is_not_authorized_fails_only_its_flowfile(self):
         good, bad = self.lines(50), ["closed|1|false|", "closed|2|false|"]
         self.drop("lines", "\n".join([*good[:20], *bad, *good[20:]]))
-        log = self.run_once(self.flow({VERSION: "v5.0"}), status=None)
+        log = self.run_once(self.flow({}), status=None)
         self.assertEqual(self.witness.payloads(), good)
         self.assertEqual(sorted(self.written().values()), bad)
         self.assertIn("not authorized", log)

@@ -4,6 +4,16 @@
 #include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::mqtt_module {
+namespace {
+
+/// An MQTT 3 broker may misread the CONNECT of MQTT 5, and then refuses it with any of its codes. MQTT 5 uses none of
+/// those.
+bool refuses_version(Version version, std::uint8_t code) {
+  if (version == Version::v5) return !is_refusal(code) || code == reason::unsupported_version;
+  return code == reason::unacceptable_version;
+}
+
+}  // namespace
 
 /// An error quotes nothing of the URI, which may hold a password.
 BrokerList::Broker BrokerList::parse_uri(std::string_view uri) {
@@ -31,7 +41,7 @@ BrokerList::BrokerList(Setup& setup)
     : tls_(setup.service<TlsProvider>(property::tls)),
       time_limit_(read_time_limit(setup)),
       request_(read_connect_request(setup)),
-      falls_back_to_3_1_(setup.text(property::version) == "0") {
+      versions_(read_versions(setup)) {
   try {
     const std::string uris = setup.text(property::brokers);
     for (std::size_t begin = 0, end = 0; end != std::string::npos; begin = end + 1) {
@@ -60,16 +70,24 @@ std::unique_ptr<Connection> BrokerList::connect_to(const Broker& broker, Network
     throw Outage("cannot set up TLS for {}: {}", broker.uri, error.what());
   }
 
-  for (ConnectRequest request = request_;; request.version = Version::v3_1) {
+  ConnectRequest request = request_;
+  for (auto version = versions_.begin();; ++version) {
+    request.version = *version;
+    const bool is_last = *version == versions_.back();
     auto connection = std::make_unique<Connection>(broker.uri, options, network, stop);
     try {
       if (connection->log_in(request, stop).code == 0) return connection;
+    } catch (const ConnectionClosed&) {
+      if (on_doubt) on_doubt();
+      // A broker that does not know MQTT 5 may close the connection without an answer.
+      if (is_last || *version != Version::v5) throw;
+      continue;
     } catch (const Exception&) {
       if (on_doubt) on_doubt();
       throw;
     }
     const std::uint8_t code = connection->answer().code;
-    if (code != reason::unacceptable_version || !falls_back_to_3_1_ || request.version == Version::v3_1) {
+    if (is_last || !refuses_version(*version, code)) {
       throw Outage("the broker {} refused the connection: {}", broker.uri, describe_reason(code));
     }
   }

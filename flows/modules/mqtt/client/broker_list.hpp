@@ -47,7 +47,7 @@ class BrokerList {
   std::shared_ptr<TlsProvider> tls_;
   Duration time_limit_;
   ConnectRequest request_;
-  bool falls_back_to_3_1_;
+  std::vector<Version> versions_;
 };
 
 /// It has 23 letters and digits, which is the most that every broker must accept.

@@ -10,7 +10,6 @@ namespace {
 
 constexpr auto username = "Username";
 constexpr auto password = "Password";
-constexpr auto session = "Session state";
 constexpr auto session_expiry = "Session Expiry Interval";
 constexpr auto client_id = "Client ID";
 constexpr auto time_limit = "Connection Timeout (seconds)";
@@ -36,12 +35,6 @@ std::uint16_t read_seconds(Setup& setup, const char* name) {
   return static_cast<std::uint16_t>(setup.integer(name));
 }
 
-Version read_version(const Setup& setup) {
-  const std::string level = setup.text(property::version);
-  if (level == "5") return Version::v5;
-  return level == "3" ? Version::v3_1 : Version::v3_1_1;
-}
-
 std::optional<LastWill> read_will(Setup& setup) {
   if (!setup.has(will_message)) {
     if (setup.has(will_topic)) setup.warn(will_topic, "it has no effect without a Last Will Message");
@@ -61,10 +54,11 @@ std::vector<PropertySpec> login_properties(Role role) {
        .required = true,
        .expressions = Expressions::environment},
       {.name = property::version,
-       .summary = "`v3 AUTO` is 3.1.1, or 3.1 with a broker that refuses that.",
+       .summary = "`v5 AUTO` is the first of 5, 3.1.1 and 3.1 that the broker accepts. `v3 AUTO` begins with 3.1.1. "
+                  "That is NiFi's default, and an import changes it to `v5 AUTO`.",
        .type = PropertyType::choice,
-       .default_value = "0",
-       .choices = {{"0", "v3 AUTO"}, {"5", "v5.0"}, {"4", "v3.1.1"}, {"3", "v3.1.0"}},
+       .default_value = "auto",
+       .choices = {{"auto", "v5 AUTO"}, {"0", "v3 AUTO"}, {"5", "v5.0"}, {"4", "v3.1.1"}, {"3", "v3.1.0"}},
        .dependents = {{session_expiry, "5", true}}},
       {.name = username, .summary = "The name to log in with.", .expressions = Expressions::environment},
       {.name = password, .summary = "Needs a Username.", .is_secret = true},
@@ -73,7 +67,7 @@ std::vector<PropertySpec> login_properties(Role role) {
                   "authorities are trusted. The broker's certificate must be for the host in the URI.",
        .type = PropertyType::service,
        .service = TlsProvider::kind},
-      {.name = session,
+      {.name = property::session,
        .summary = consumes ? "With `Resume Session` the broker keeps messages while Sluice is away. With `Clean "
                              "Session` those are lost, and so are any that were not yet committed."
                            : "Either loses nothing, since Sluice itself keeps what is not yet acknowledged.",
@@ -146,9 +140,10 @@ std::vector<PropertySpec> with_client_properties(Role role, const std::vector<Pr
 
 NifiMapping client_mapping() {
   return {.new_keys = {{"Quality of Service", property::qos},
-                       {"Session State", session},
+                       {"Session State", property::session},
                        {"Connection Timeout", time_limit},
                        {"Keep Alive", keep_alive}},
+          .values = {{property::version, "0", "auto"}},
           .companion_secrets = {{password, username}}};
 }
 
@@ -156,13 +151,20 @@ std::vector<Choice> qos_choices() {
   return {{"0", "0 - At most once"}, {"1", "1 - At least once"}, {"2", "2 - Exactly once"}};
 }
 
+std::vector<Version> read_versions(const Setup& setup) {
+  const std::string choice = setup.text(property::version);
+  if (choice == "auto") return {Version::v5, Version::v3_1_1, Version::v3_1};
+  if (choice == "0") return {Version::v3_1_1, Version::v3_1};
+  return {static_cast<Version>(std::stoi(choice))};
+}
+
 ConnectRequest read_connect_request(Setup& setup) {
-  ConnectRequest request{.version = read_version(setup),
+  ConnectRequest request{.version = read_versions(setup).front(),
                          .client_id = read_text(setup, client_id, text_problem),
                          .username = read_text(setup, username, text_problem),
                          .password = read_text(setup, password, bytes_problem),
                          .will = read_will(setup),
-                         .is_clean = setup.text(session) == "true",
+                         .is_clean = setup.text(property::session) == "true",
                          .keep_alive_seconds = read_seconds(setup, keep_alive)};
   if (setup.has(password) && !setup.has(username)) setup.refuse(username, "a Password needs it");
   if (setup.has(session_expiry)) {

@@ -16,6 +16,7 @@ namespace property {
 inline constexpr auto brokers = "Broker URI";
 inline constexpr auto version = "MQTT Specification Version";
 inline constexpr auto tls = "SSL Context Service";
+inline constexpr auto session = "Session state";
 inline constexpr auto qos = "Quality of Service (QoS)";
 inline constexpr auto reader = "Record Reader";
 inline constexpr auto writer = "Record Writer";
@@ -28,6 +29,9 @@ enum class Role { consumer, publisher };
 std::vector<PropertySpec> with_client_properties(Role role, const std::vector<PropertySpec>& own);
 NifiMapping client_mapping();
 std::vector<Choice> qos_choices();
+
+/// In the order in which they are tried.
+std::vector<Version> read_versions(const Setup& setup);
 
 // These report what is wrong through Setup::refuse().
 

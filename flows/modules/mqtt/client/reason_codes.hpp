@@ -9,6 +9,7 @@ namespace sluice::mqtt_module {
 
 namespace reason {
 inline constexpr std::uint8_t unacceptable_version = 0x01;
+inline constexpr std::uint8_t unsupported_version = 0x84;
 inline constexpr std::uint8_t identifier_in_use = 0x91;
 inline constexpr std::uint8_t quota_exceeded = 0x97;
 }  // namespace reason

@@ -19,7 +19,7 @@ exceeds `max_queued_messages`, which is 1,000 by default, and MQTT tells the sub
 
 **Speed.** The broker sends only a window of messages before it waits for their acknowledgements, and so for a commit.
 In MQTT 5 the window is `Max Queue Size`. In MQTT 3 it is the broker's setting, such as Mosquitto's
-`max_inflight_messages`, which is 20 by default. So use MQTT 5 for a busy topic.
+`max_inflight_messages`, which is 20 by default. So with MQTT 3 a burst fills the broker's queue sooner.
 
 **Changes.** A new Topic Filter or Group ID ends the earlier subscription, and what that has collected is still taken.
 Retained messages come when a subscription is new, and not with each connection, except in MQTT 3.1. Renaming the
@@ -31,8 +31,9 @@ longer used until it expires, and a group's messages go on being shared with it.
 a second, or when messages are taken as they come. A topic that brings ten messages or more during each commit keeps it
 going.
 
-**Unlike in NiFi**, the defaults are QoS 1, `Resume Session`, no expiry and a Client ID that lasts. Nothing is
-acknowledged before it is on the disk, and a full queue drops nothing.)";
+**Unlike in NiFi**, the defaults are MQTT 5 if the broker speaks it, QoS 1, `Resume Session`, no expiry and a Client ID
+that lasts. An import keeps the export's QoS and Session state, and NiFi's defaults for those can lose messages. Nothing
+is acknowledged before it is on the disk, and a full queue drops nothing.)";
 
 std::vector<PropertySpec> own_properties() {
   return {
@@ -60,6 +61,12 @@ std::vector<PropertySpec> own_properties() {
   };
 }
 
+NifiMapping nifi_mapping() {
+  NifiMapping mapping = client_mapping();
+  mapping.new_keys.push_back({"Add Attributes as Fields", property::adds_fields});
+  return mapping;
+}
+
 }  // namespace
 
 Spec consume_mqtt_spec() {
@@ -83,10 +90,9 @@ Spec consume_mqtt_spec() {
                  {"mqtt.isRetained", "Whether it is a retained message, from before the subscription."},
                  {"record.count", "With a Record Reader, the number of records."},
                  {"mime.type", "With a Record Reader, that of the writer."}},
-      .example = R"({"Broker URI": "tcp://broker:1883", "MQTT Specification Version": "v5.0",
-                     "Topic Filter": "sensors/#"})",
+      .example = R"({"Broker URI": "tcp://broker:1883", "Topic Filter": "sensors/#"})",
       .create = construct<Consumer>,
-      .nifi = client_mapping(),
+      .nifi = nifi_mapping(),
   };
 }
 

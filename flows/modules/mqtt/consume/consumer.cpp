@@ -36,8 +36,7 @@ void Consumer::disconnect() {
 
 Source::Next Consumer::poll(Step& step) {
   if (was_undone_) disconnect();
-  // This call comes even if the queues are full, so it must take nothing.
-  if (std::exchange(awaits_commit_, false)) return {When::continuing};
+  const bool follows_commit = std::exchange(awaits_commit_, false);
 
   step.on_abort([this] { was_undone_ = true; });
   if (!connection_) {
@@ -45,6 +44,10 @@ Source::Next Consumer::poll(Step& step) {
     if (awaits_commit_) return {When::committed};
     connection_ = subscription_.connect(step);
   }
+  // This call comes even if the queues are full, so it must take nothing. It connects, since its success ends an
+  // outage.
+  if (follows_commit) return {When::continuing};
+
   if (!probe_ && (step.single_pass() || step.is_paced())) {
     probe_.emplace().begin_round(*connection_, {}, step.stop_token());
   }

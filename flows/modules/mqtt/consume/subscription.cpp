@@ -38,6 +38,11 @@ Subscription::Subscription(Setup& setup, std::uint16_t receive_maximum)
       qos_(static_cast<std::uint8_t>(std::stoi(setup.text(property::qos)))),
       has_given_client_id_(!brokers_.request().client_id.empty()) {
   brokers_.request().receive_maximum = receive_maximum;
+  if (brokers_.request().is_clean) {
+    setup.warn(property::session,
+               "Clean Session, which is NiFi's default, loses the messages that come while Sluice is away or that a "
+               "crash interrupts; to lose none, choose Resume Session and QoS 1 or 2");
+  }
 }
 
 bool Subscription::prepare(Step& step) {

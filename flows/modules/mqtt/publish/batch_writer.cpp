@@ -47,7 +47,13 @@ PublishSettings::PublishSettings(Setup& setup)
       qos(read_expression(setup, property::qos, qos_problem)),
       retain(read_expression(setup, property::retain, retain_problem)),
       framing(setup),
-      success(setup.relationship("success")) {}
+      success(setup.relationship("success")) {
+  if (framing.demarcator.find_first_of("\\[") != std::string::npos) {
+    setup.warn(property::demarcator,
+               "it is plain text here, while NiFi reads it as a regular expression; give the characters themselves, "
+               "such as a line break and not a backslash and an n");
+  }
+}
 
 Envelope PublishSettings::envelope_for(const FlowFile& flowfile, std::string& topic_buffer) const {
   std::string buffer;

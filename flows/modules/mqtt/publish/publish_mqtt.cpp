@@ -52,8 +52,8 @@ Sluice then looks for the flowfile at which that always happens, and the search 
 
 A message is held in memory, and has at most 256 MB. All tasks share one connection.
 
-**Unlike in NiFi**, a broker that is down fails no flowfile, the QoS and Retain Message have defaults, and the
-demarcator is plain text and not a regular expression.)";
+**Unlike in NiFi**, a broker that is down fails no flowfile, MQTT 5 is tried first, the QoS and Retain Message have
+defaults, and the demarcator is plain text and not a regular expression.)";
 
 std::vector<PropertySpec> own_properties() {
   return {
