@@ -30,10 +30,10 @@ groups:
         for: 30m
         annotations:
           summary: "{{ $labels.processor }} has been falling behind its broker for half an hour."
-      - alert: SluiceDroppingDatagrams
+      - alert: SluiceLosingMessages
         expr: increase(sluice_processor_dropped_messages_total[5m]) > 0
         annotations:
-          summary: "{{ $labels.processor }} has had no room for some datagrams."
+          summary: "{{ $labels.processor }} has dropped datagrams, or Kafka has removed messages that it had not read."
       - alert: SluiceDiskFilling
         expr: predict_linear(sluice_repository_free_bytes[1h], 6 * 3600) < 0
         for: 15m

@@ -38,8 +38,8 @@ void add_processor(PrometheusText& out, const ProcessorStatistics& it, TimePoint
             lag.messages);
   }
   if (it.dropped_messages) {
-    out.add("sluice_processor_dropped_messages_total", "Datagrams that the listener had no room for.", labels,
-            *it.dropped_messages);
+    out.add("sluice_processor_dropped_messages_total", "Messages that were lost before the processor could take them.",
+            labels, *it.dropped_messages);
   }
   for (const auto& [relationship, load] : it.sent) {
     const Labels way{{"processor", it.name}, {"type", it.type}, {"relationship", relationship}};
