@@ -22,8 +22,11 @@ BUILD = ROOT / "build" / "lint"  # tools/lint configures it
 DATABASE = BUILD / "compile_commands.json"
 PASSED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sluice" / "clang-tidy"
 
-# The compile commands are GCC's, and name warnings that Clang does not have.
-TIDY = ["clang-tidy-22", "-p", str(BUILD), "--quiet", "--extra-arg=-Wno-unknown-warning-option"]
+# The compile commands are GCC's, and name warnings that Clang does not have. The other options are the same for all
+# units, so that those can share precompiled headers.
+OPTIONS = ["-Wno-unknown-warning-option", "-std=c++20", "-O2", "-DFMT_SHARED", "-fPIC", "-fvisibility-inlines-hidden",
+           "-fno-semantic-interposition"]
+TIDY = ["clang-tidy-22", "-p", str(BUILD), "--quiet", *(f"--extra-arg={it}" for it in OPTIONS)]
 
 
 @functools.cache
@@ -64,9 +67,20 @@ def stamps(units: list[Path], jobs: int) -> dict[Path, Path]:
     return {unit: stamp(unit) for unit in commands if not unit.is_relative_to(BUILD)}
 
 
+def headers_for(unit: Path) -> Path:
+    """A header that CMake writes, with the libraries that nearly all such units include."""
+    return BUILD / ("common_test_headers.hpp" if unit.name.endswith("_test.cpp") else "common_headers.hpp")
+
+
+def precompile(headers: Path) -> None:
+    subprocess.run(["clang++-22", *OPTIONS, "-fpch-instantiate-templates", "-x", "c++-header", headers,
+                    "-o", f"{headers}.pch"], check=True)
+
+
 def check(unit: Path, stamp: Path) -> bool:
     started = time.monotonic()
-    tidy = subprocess.run([*TIDY, str(unit)], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    tidy = subprocess.run([*TIDY, "--extra-arg=-include-pch", f"--extra-arg={headers_for(unit)}.pch", str(unit)],
+                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     passed = tidy.returncode == 0
     if passed:
         stamp.touch()
@@ -89,6 +103,7 @@ def main() -> int:
 
     PASSED.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(options.jobs) as pool:
+        list(pool.map(precompile, set(map(headers_for, due))))
         failures = list(pool.map(check, due.keys(), due.values())).count(False)
     print(f"Checked {len(due)} of {len(units)} files (the rest are unchanged); {failures} with findings")
     return 1 if failures else 0
