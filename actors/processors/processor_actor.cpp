@@ -23,6 +23,10 @@ constexpr Duration longest_back_off = std::chrono::seconds(10);
 /// After more outages than this in a row, the processor counts as down.
 constexpr std::size_t outages_until_down = 3;
 
+/// Each try may take long to fail, as with a silent server. So it also shows as down once they have gone on for this
+/// long.
+constexpr Duration long_outage = std::chrono::seconds(1);
+
 constexpr Duration primary_recheck_interval = milliseconds(100);
 
 constexpr Duration shortest_recorded_every = std::chrono::seconds(2);
@@ -246,6 +250,9 @@ void ProcessorActor::back_off(const std::string& outage, std::size_t task) {
     logger_->error("{}: cannot work, and will keep trying: {}", node_.name, printable(shown));
     set_outage(shown);
   }
+  const TimePoint now = runtime_.environment.now();
+  if (schedule.outages == 0) schedule.first_outage = now;
+  schedule.is_outage_long = now - schedule.first_outage >= long_outage;
   delay_next_run(std::min(first_back_off * (1U << std::min<std::size_t>(schedule.outages++, 10)), longest_back_off),
                  task);
   report_health();
@@ -254,6 +261,7 @@ void ProcessorActor::back_off(const std::string& outage, std::size_t task) {
 void ProcessorActor::recover(std::size_t task) {
   if (std::exchange(schedules_[task].outages, 0) == 0) return;
   schedules_[task].outage.clear();
+  schedules_[task].is_outage_long = false;
   report_health();
   const auto other = std::ranges::find_if(schedules_, [](const Schedule& it) { return it.outages > 0; });
   if (other != schedules_.end()) return set_outage(other->outage);
@@ -267,8 +275,9 @@ void ProcessorActor::set_stuck(bool is_stuck) {
 }
 
 void ProcessorActor::report_health() {
-  is_down_ = std::ranges::any_of(schedules_, &Schedule::has_given_up);
-  const bool is_down = is_stuck_ || is_down_;
+  const bool has_given_up = std::ranges::any_of(schedules_, &Schedule::has_given_up);
+  is_down_ = has_given_up || std::ranges::any_of(schedules_, &Schedule::is_outage_long);
+  const bool is_down = is_stuck_ || has_given_up;
   if (std::exchange(is_reported_down_, is_down) != is_down) runtime_.report_health(index_, is_down);
 }
 

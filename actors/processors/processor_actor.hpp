@@ -200,6 +200,8 @@ class ProcessorActor {
     host::ActivityCounter::Token awaited;
     std::size_t outages = 0;  ///< in a row
     std::string outage;       ///< the last of them
+    TimePoint first_outage;
+    bool is_outage_long = false;
 
     /// Whether an outage has lasted so long that a single pass should not wait for its end.
     bool has_given_up() const;

@@ -143,7 +143,7 @@ class Receipts(KafkaTest):
         for topic in ("seen", "hidden"):
             self.drop(topic, "forbidden")
         self.start(flow)
-        eventually(lambda: self.written() and self.get("getStatistics")["dead_letters"] == 2, 60)
+        eventually(lambda: self.written() and len(self.get("listDeadLetters")["dead_letters"]) == 2, 60)
         self.assertIn("may not read the topic", self.log.read_text())
         self.assertEqual(json.dumps(self.get("listDeadLetters")).count("ACLs"), 2)
         eventually(lambda: self.values("open") == "first second third first second third")

@@ -38,8 +38,16 @@ class MqttConnector:
 
 class MqttServerRules(ServerRules):
     def test_a_server_that_falls_silent_is_an_outage(self):
-        self.time_limit = 1  # `/health` waits for several attempts
+        self.time_limit = 1  # `/health` waits for a second attempt
         super().test_a_server_that_falls_silent_is_an_outage()
+
+    def test_health_does_not_wait_for_four_attempts_that_each_time_out(self):
+        self.time_limit = 3
+        self.offer(range(100))
+        self.link.fall_silent()
+        self.start(self.linked_flow())
+        self.await_outage(60)
+        self.assertLess(self.link.connections, 4)
 
 
 class MqttSource(MqttConnector, SourceRules):

@@ -103,7 +103,7 @@ class Sending(SocketTest):
                 self.put(server, [{}, *({name: value} for name, value in INVALID), *(parts for parts, _ in VALID)])
                 self.assertEqual([it.decode() for it in self.received(server, 1 + len(VALID))],
                                  [VALID[0][1], *(text for _, text in VALID)])
-                eventually(lambda: self.get("getStatistics")["dead_letters"] == len(INVALID))
+                eventually(lambda: len(self.get("listDeadLetters", limit=100)["dead_letters"]) == len(INVALID))
                 letters = self.get("listDeadLetters", limit=100)["dead_letters"]
                 self.assertEqual(sorted((it["relationship"], it["reason"].split(":")[0]) for it in letters),
                                  sorted(("invalid", f"Message {name.title()}") for name, _ in INVALID))

@@ -88,6 +88,7 @@ Spec listen_tcp_spec() {
                             {"idle-timeout", listener_property::idle_timeout}},
                .new_keys = {{"Worker Threads", threads}},
                .dropped_keys = {{"max-receiving-threads", "*"}},
+               .added_relationships = {{.relationship = "failure"}},
                .listen_address = listener_property::interface},
   };
 }

@@ -66,7 +66,9 @@ Spec listen_udp_spec() {
                  {"udp.port", "The port that the listener has."}},
       .example = R"({"Port": 5140})",
       .create = construct<ListenUdp>,
-      .nifi = {.old_keys = {{"Message Delimiter", delimiter}}, .listen_address = listener_property::interface},
+      .nifi = {.old_keys = {{"Message Delimiter", delimiter}},
+               .added_relationships = {{.relationship = "failure"}},
+               .listen_address = listener_property::interface},
   };
 }
 
