@@ -107,8 +107,8 @@ class ConsumerTest(KafkaTest):
     def delete_group(self):
         self.request(42, struct.pack(">i", 1), self.group)
 
-    def delete_messages_before(self, offset):
-        self.request(21, struct.pack(">i", 1), self.topic, struct.pack(">iiqi", 1, 0, offset, 60_000))
+    def delete_messages_before(self, offset, partition=0):
+        self.request(21, struct.pack(">i", 1), self.topic, struct.pack(">iiqi", 1, partition, offset, 60_000))
 
     def await_members(self, count):
         """For less time than a session lasts by default, so a member that has stopped must have left."""

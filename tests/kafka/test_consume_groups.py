@@ -135,6 +135,30 @@ class Groups(ConsumerTest):
         for partition in range(self.partitions):
             self.assertEqual([it for it in in_order if it % 4 == partition], list(range(partition, 2000, 4)))
 
+    def test_an_offset_that_was_out_of_range_before_a_rebalance_moves_nothing_after_it(self):
+        def commit(client, offsets):
+            client.commit(offsets=[library().TopicPartition(self.topic, *it) for it in offsets], asynchronous=False)
+
+        self.server.produce(self.topic, numbered(range(40), 2))
+        self.delete_messages_before(10, partition=1)
+        with self.other_client() as other:
+            commit(other, [(0, 0), (1, 0)])
+        # Back pressure leaves the error of partition 1 in the buffer, behind the messages of partition 0.
+        flow = self.consuming({"Auto Offset Reset": "latest"}, {"Max Poll Records": 1, "heartbeat.interval.ms": "200"},
+                              queue={"max_count": 1})
+        flow["processors"]["write"]["disabled"] = True
+        self.start(flow)
+        eventually(lambda: self.queued("consume -> write") == 1, 60)
+        with self.other_client(**{"heartbeat.interval.ms": 200}) as other:
+            other.subscribe([self.topic])
+            eventually(lambda: (other.poll(0.05), other.assignment())[1], 60)
+            commit(other, [(1, 15)])
+        eventually(lambda: len(self.lags()) == self.partitions, 60)
+        self.get("start", processor="write")
+        self.await_committed(40)
+        eventually(lambda: self.queued("consume -> write") == 0)
+        self.assertEqual([it for it in self.numbers() if it % 2 and it > 30], [31, 33, 35, 37, 39])
+
     def test_an_idle_consumer_commits_nothing(self):
         self.offer(range(10))
         self.start(self.consuming())

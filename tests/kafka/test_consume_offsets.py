@@ -109,6 +109,24 @@ class Offsets(ConsumerTest):
         self.await_reason("the offsets 0 to 9 of partition 0 .* were deleted before they were read")
         self.assertEqual(self.processor("consume")["dropped_messages"], 10)
 
+    def test_a_crash_just_after_a_loss_to_retention_repeats_nothing(self):
+        def kill_once_they_are_written():
+            eventually(lambda: len(self.numbers()) == 10, 60)
+            process.kill()
+
+        self.reset_group(0)
+        self.offer(range(20))
+        self.delete_messages_before(10)
+        with self.make_link() as link:
+            # A commit of the offset 10 or 20. The leader's epoch and the length of the mark come in between.
+            has_cut = link.cut_at(rb"(?s)\x00{7}[\x0a\x14].{5,6}sluice:", False, kill_once_they_are_written)
+            flow = {**self.consuming(), "services": self.services(link.port, self.secret)}
+            process = self.start_another(flow, "sluice-data")
+            self.assertTrue(has_cut.wait(90))
+            process.wait()
+        self.assertEqual(self.server.committed(self.group, self.topic), {0: 0})
+        self.assertEqual(self.read_once(self.consuming()), list(range(10, 20)))
+
     def test_a_pass_waits_for_no_marker_and_no_open_transaction(self):
         producer = library().Producer(self.server.client_settings({"transactional.id": self.unique("id")}))
         producer.init_transactions(60)

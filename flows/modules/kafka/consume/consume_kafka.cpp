@@ -88,12 +88,14 @@ Deleting the group does not make the node read again: reset its offsets instead.
 **Tasks, nodes and separate processes share the partitions** through the group, and so can Java's consumers, such as NiFi's,
 if they offer the `range` assignor, as they do by default, or `roundrobin`.
 A member that joins or stops repeats nothing. After a crash, a task takes its own place again at once, if it is back within
-the session timeout, which is 45 seconds. Otherwise its partitions move, and their new owner repeats what the dead node had
+the session timeout, which is 45 seconds, and its queues have room. Otherwise, or if the group has rebalanced meanwhile,
+its partitions may move, and their new owner repeats what the dead node had
 synced but not yet committed to the group. A member that is cut off from the group for that long can repeat more: all that it
 took while it was cut off.
 
 **Under back pressure the partitions pause**, with up to 8 MB of values or 20,000 messages fetched ahead for each task,
-and one more answer from each broker, unpacked. Keys and headers do not count against the 8 MB. The
+and one more answer from each broker, unpacked. Keys and headers do not count against the 8 MB, so 10 KB of them in each
+message make the buffer 200 MB: for such topics, lower `queued.min.messages` and `Max Poll Records`. The
 task stays in its group however long that lasts, and its lag stays current. The lag is the number of offsets up to the end of
 the partition, or for `read_committed` up to the first open transaction. It is zero when every message is taken.
 

@@ -21,9 +21,7 @@ void PartitionReader::start_fetching() {
   const Clock::time_point now = Clock::now();
   for (auto& [partition, cursor] : cursors_) {
     if (cursor.is_fetching || cursor.not_before > now) continue;
-    const Position& position = cursor.now.position;
-    context_.fetcher.start(partition,
-                           cursor.now.is_unverified && position.last ? position.last->offset : position.offset.next);
+    context_.fetcher.start(partition, cursor.now.fetch_start());
     cursor.is_fetching = true;
   }
   has_idle_cursors_ = false;
@@ -96,7 +94,12 @@ bool PartitionReader::accept(Entry& entry, const rd_kafka_message_t& message, St
 
 void PartitionReader::handle_error(Entry& entry, const rd_kafka_message_t& error, Step& step) {
   Progress& progress = entry.second.now;
-  if (error.err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) return handle_out_of_range(entry, step);
+  if (error.err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) {
+    // Unlike messages, this error stays in the buffer when its fetch is stopped, so it may be about an earlier
+    // position. If it is not, a fetch from the position meets it again. One that reports a truncated log has no offset.
+    if (error.offset >= 0 && error.offset != progress.fetch_start()) return interrupt(entry);
+    return handle_out_of_range(entry, step);
+  }
   if (error.err != RD_KAFKA_RESP_ERR__PARTITION_EOF) {
     // librdkafka would go on after messages that it cannot decode.
     return suspend(entry, Clock::now() + retry_interval,

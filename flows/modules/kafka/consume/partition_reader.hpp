@@ -66,6 +66,10 @@ class PartitionReader {
     bool is_saved = false;
     /// The fetch starts at Position::last, to see that this is still the same topic. Nothing is saved until then.
     bool is_unverified = false;
+
+    std::int64_t fetch_start() const {
+      return is_unverified && position.last ? position.last->offset : position.offset.next;
+    }
   };
 
   struct Cursor {
@@ -91,6 +95,7 @@ class PartitionReader {
   BrokerQueries queries(const Step& step) const;
   std::optional<Progress> known_start(const TopicPartition& partition, const GroupOffset* group, Step& step) const;
   void start_without_offset(const std::vector<TopicPartition>& partitions, Step& step);
+  void move_to(Entry& entry, GroupOffset offset);
   void restart_at(Entry& entry, std::int64_t offset, Step& step);
   bool stops_for(Entry& entry, const std::string& reason);
   void handle_new_topic(Entry& entry, Step& step);

@@ -78,11 +78,15 @@ void PartitionReader::start_without_offset(const std::vector<TopicPartition>& pa
   }
 }
 
-/// With a new mark, since the offset may go back.
-void PartitionReader::restart_at(Entry& entry, std::int64_t offset, Step& step) {
-  entry.second.now = {.position = {{offset, new_mark(step)}}};
+void PartitionReader::move_to(Entry& entry, GroupOffset offset) {
+  entry.second.now = {.position = {std::move(offset)}};
   entry.second.last_taken = nullptr;
   interrupt(entry);
+}
+
+/// With a new mark, since the offset may go back.
+void PartitionReader::restart_at(Entry& entry, std::int64_t offset, Step& step) {
+  move_to(entry, {offset, new_mark(step)});
 }
 
 bool PartitionReader::stops_for(Entry& entry, const std::string& reason) {
@@ -118,7 +122,8 @@ void PartitionReader::handle_out_of_range(Entry& entry, Step& step) {
     if (stops_for(entry, reason)) return;
     step.input_metrics()->count_dropped(static_cast<std::uint64_t>(beginning - next));
     context_.losses.add(partition.text(), reason + ": it goes on with the oldest message that is left");
-    return restart_at(entry, beginning, step);
+    // It keeps its mark, so that the position still counts if a crash comes before the next commit to the group.
+    return move_to(entry, {beginning, progress.position.offset.mark});
   }
   if (progress.is_unverified && progress.position.last && progress.position.last->offset < beginning) {
     progress.is_unverified = false;

@@ -62,8 +62,9 @@ std::string assignors(const std::string& value) {
     if (found == known.end()) throw Error("{} is none of range, roundrobin and cooperative-sticky", quote(name));
     chosen.push_back(found->second);
   }
-  // A cooperative member reads on during a rebalance. librdkafka takes a commit at that time for the loss of all its
-  // partitions. Java's default list has it as a second choice.
+  // A cooperative member rejoins its group unannounced, and reads on. A commit at that time waits behind the request to
+  // join, and then fails with ILLEGAL_GENERATION, at which librdkafka gives up all partitions with their offsets
+  // uncommitted. An eager member commits before it rejoins. Java's default list has this as its second choice.
   std::erase(chosen, "cooperative-sticky");
   if (chosen.empty()) throw Error("cooperative rebalances can repeat messages; use range or roundrobin");
   return fmt::format("{}", fmt::join(chosen, ","));
