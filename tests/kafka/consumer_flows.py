@@ -91,9 +91,14 @@ class ConsumerTest(KafkaTest):
             consumer.commit(offsets=[library().TopicPartition(self.topic, 0, offset)], asynchronous=False)
 
     def members(self):
-        """Their ids, if the group is not rebalancing."""
+        """Their ids, unless the group is rebalancing or a new broker is still loading it."""
         admin = library(".admin").AdminClient(self.server.client_settings())
-        found = next(iter(admin.list_groups(self.group, timeout=60)), None)
+        try:
+            found = next(iter(admin.list_groups(self.group, timeout=60)), None)
+        except library().KafkaException as error:
+            if error.args[0].name() != "COORDINATOR_LOAD_IN_PROGRESS":
+                raise
+            return None
         return sorted(it.id for it in found.members) if found and found.state in ("Stable", "Empty") else None
 
     def request(self, api_key, *fields):
