@@ -12,6 +12,7 @@ class Syslog(ImportTest):
                  {"Protocol": "TCP", "Port": 5514, "Socket Keep Alive": False}),
                 ("2.9.0", {"Protocol": "TCP", "TCP Port": "5514", "UDP Port": "5515", "Worker Threads": "2"},
                  {"Protocol": "TCP", "TCP Port": 5514}),
+                ("1.28.1", {"Protocol": "UDP", "Port": "5514", "socket-keep-alive": "false"}, {"Port": 5514}),
                 ("2.9.0", {"Protocol": "UDP", "TCP Port": "5514", "UDP Port": "5515"}, {"UDP Port": 5515})):
             listener = component("p", "ListenSyslog", given, version, autoTerminatedRelationships=["success"])
             self.assertEqual(self.valid(export(listener)).properties("p"), expected)

@@ -29,6 +29,9 @@ class Files(FlowTest):
             files, {"type": "ConvertRecord", "properties": {"Record Reader": "r", "Record Writer": "w"}},
             {"r": {"type": reader, "properties": {"Raw message": True}}, "w": {"type": "JsonRecordSetWriter"}})
 
+    def dead_letters(self):
+        return json.loads(self.sluice("dead-letters", "list", "--json"))["dead_letters"]
+
     def test_a_large_file_reads_the_same_however_it_was_saved(self):
         lines = [f'{HEAD}[a n="\\"{number}"] größe {"x" * (number % 150)}.' for number in range(12_000)]
         lines[5000] += "y" * 400_000
@@ -58,6 +61,21 @@ class Files(FlowTest):
                           "line 4: it is longer than 16 MB"):
                 self.assertIn(words, self.sluice("dead-letters", "list") + log)
 
+    def test_a_daemons_own_file_is_refused_with_the_cause(self):
+        files = {"traditional": b"Feb 29 13:05:09 gate su: denied\n", "other": b"- no timestamp\n",
+                 "rfc3339": b"2024-02-29T13:05:09.123456+01:00 gate su: denied\n"}
+        for reader in READERS:
+            self.assertEqual(self.convert(reader, files)[0], {})
+            reasons = {it["attributes"]["filename"]: it["reason"] for it in self.dead_letters()}
+            self.assertEqual({name: "leaves the priority out of files" in it for name, it in reasons.items()},
+                             {"traditional": True, "rfc3339": True, "other": False})
+
+    def test_the_reader_refuses_a_long_name_before_it_compares_it_for_each_parameter(self):
+        parameters = ' n=""' * 999
+        self.convert("Syslog5424Reader", {"name": f"{HEAD}[{'a' * (8 << 20)}{parameters}]".encode()})
+        (letter,) = self.dead_letters()
+        self.assertIn("name of at most 1,024 bytes", letter["reason"])
+
     def test_a_message_past_a_limit_fails(self):
         def with_parameters(count, element="a"):
             return f"{HEAD}[{element}{''.join(f' n{it}={chr(34) * 2}' for it in range(count))}]".encode()
@@ -66,7 +84,7 @@ class Files(FlowTest):
                  "large": HEAD.encode() + b"- " * (9 << 20)}
         written, log = self.run_once(files, {"type": "ParseSyslog5424"})
         self.assertEqual(list(written), ["most"])
-        for words in ("at most 1,000 elements and parameters", "a name of over 1024 bytes", "larger than 16 MB"):
+        for words in ("at most 1,000 elements and parameters", "name of at most 1,024 bytes", "larger than 16 MB"):
             self.assertIn(words, self.sluice("dead-letters", "list") + log)
 
 

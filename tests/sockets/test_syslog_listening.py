@@ -1,5 +1,6 @@
 """ListenSyslog, with the real `logger` and with sockets of the test's own."""
 
+import json
 import socket
 import ssl
 import subprocess
@@ -160,6 +161,14 @@ class Listening(SocketTest):
         self.assertEqual(b"\n".join(content for content, _ in batches), b"\n".join(lines))
         self.assertEqual(max(content.count(b"\n") for content, _ in batches), 2)
         self.assertEqual(sorted(batches[0][1]), ["mime.type", "port", "protocol", "sender"])
+
+    def test_keep_alive_gets_a_warning_over_udp(self):
+        for protocol in ("UDP", "TCP"):
+            self.file.write_text(json.dumps({"processors": {"listen": {
+                "type": "ListenSyslog", "terminate": ["success"],
+                "properties": {"Protocol": protocol, "Port": 0, "Socket Keep Alive": True}}}}))
+            said = self.sluice("validate", "flow.json", status=None)
+            self.assertEqual('"Socket Keep Alive": it has no effect over UDP' in said, protocol == "UDP", said)
 
     def test_tls_needs_a_trusted_certificate(self):
         keys = self.enterContext(Certificates())

@@ -38,6 +38,7 @@ ListenerOptions read_options(Setup& setup) {
   ListenerOptions options(setup, protocol, delimiter, choose_port(setup, protocol));
   options.framing.counts_octets = true;
   options.keeps_alive = setup.boolean(keep_alive);
+  if (protocol == Protocol::udp && setup.given(keep_alive)) setup.warn(keep_alive, "it has no effect over UDP");
   warn_of_worker_threads(setup, worker_threads);
   return options;
 }
@@ -114,7 +115,8 @@ std::vector<PropertySpec> properties() {
                                     .dependents = {{tcp_port, "TCP"},
                                                    {udp_port, "UDP", true},
                                                    {listener_property::ssl_service, "TCP"},
-                                                   {listener_property::client_auth, "TCP"}}}};
+                                                   {listener_property::client_auth, "TCP"},
+                                                   {keep_alive, "TCP"}}}};
   for (PropertySpec& property : listener_properties(delimiter, true)) {
     const bool is_port = property.name == listener_property::port;
     property.required = property.required && !is_port;
@@ -149,11 +151,9 @@ Spec listen_syslog_spec() {
       .details =
           "It takes the messages that ParseSyslog does, in the formats of RFC 3164 and RFC 5424, and a body may have "
           "several lines. For RFC 5424's structured data, follow it with ParseSyslog5424. The content is the message "
-          "as "
-          "it came, without its framing.\n\n"
+          "as it came, without its framing.\n\n"
           "Over TCP each message may use either framing of RFC 6587: it ends with the Message Delimiter, or begins "
-          "with "
-          "its length, as in `25 <13>Feb 29 13:05:09 web a`. NiFi knows only the first.\n\n"
+          "with its length, as in `25 <13>Feb 29 13:05:09 web a`. NiFi knows only the first.\n\n"
           "Provenance keeps attributes, and so a copy of each `syslog.body`. If the flow does not need the attributes, "
           "set Parse Messages to false, and with a Max Batch Size of some thousands read the flowfiles with "
           "SyslogReader.\n\n" +

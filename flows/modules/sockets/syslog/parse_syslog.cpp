@@ -35,9 +35,8 @@ Spec parse_syslog_spec() {
       .details =
           "The content is one line of at most 16 MB: `<PRIORITY>`, perhaps a version, a timestamp, a host name and the "
           "body. The timestamp is that of RFC 3164, `Feb 29 13:05:09`, or of RFC 5424, `2024-02-29T13:05:09Z`. The "
-          "rest "
-          "of RFC 5424's header stays in the body; ParseSyslog5424 takes it apart. Bytes that the character set lacks "
-          "become U+FFFD in the attributes. The content is unchanged.\n\n"
+          "rest of RFC 5424's header stays in the body; ParseSyslog5424 takes it apart. Bytes that the character set "
+          "lacks become U+FFFD in the attributes. The content is unchanged.\n\n"
           "Unlike NiFi, it takes a byte order mark, CRLF at the end, and any IPv6 address as the host name. If a tag "
           "such as `su:` or `cron[12]:` follows the timestamp, the message has no host name and the tag begins the "
           "body.",

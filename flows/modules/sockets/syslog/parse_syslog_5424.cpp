@@ -13,9 +13,6 @@ constexpr AttributeKey app_name_key = "syslog.appName";
 constexpr AttributeKey process_id_key = "syslog.procid";
 constexpr AttributeKey message_id_key = "syslog.messageid";
 
-/// Each attribute repeats its element's name, so without a limit a message could make a thousand copies of itself.
-constexpr std::size_t max_element_name_bytes = 1024;
-
 enum class NilPolicy { omit, null, dash };
 
 NilPolicy read_nil_policy(const Setup& setup) {
@@ -58,9 +55,6 @@ class ParseSyslog5424 final : public Plain {
       return step.fail("it is no syslog message of RFC 5424: " + error->text());
     if (has_further_message(text))
       return step.fail("it has more than one message: split it with SplitText, or read it with Syslog5424Reader");
-    if (std::ranges::any_of(*items, [](const auto& item) { return item.element.size() > max_element_name_bytes; }))
-      return step.fail(
-          fmt::format("an element of its structured data has a name of over {} bytes", max_element_name_bytes));
 
     set_header(message, flowfile);
     set_parameters(*items, flowfile);

@@ -19,8 +19,6 @@ constexpr auto is_visible = [](char c) { return c > ' ' && c <= '~'; };
 constexpr auto is_structured_name = [](char c) { return is_visible(c) && c != '=' && c != ']' && c != '"'; };
 constexpr auto is_escapable = [](char c) { return c == '"' || c == '\\' || c == ']'; };
 
-constexpr std::string_view expected_priority = "a priority such as <13>";
-
 /// The numbers up to the facility of priority 999, each in three digits.
 constexpr auto padded_numbers = [] {
   std::array<std::array<char, 3>, 125> numbers{};
@@ -116,6 +114,18 @@ TimeStyle take_any_timestamp(Cursor& cursor, std::string_view& timestamp) {
   return cursor.take_as(timestamp, pass_iso_time) || cursor.take('-') ? TimeStyle::iso : TimeStyle::none;
 }
 
+SyslogSyntaxError missing_priority(Cursor cursor) {
+  SyslogSyntaxError error = cursor.expected("a priority such as <13>");
+  std::string_view timestamp;
+  take_any_timestamp(cursor, timestamp);
+  if (!timestamp.empty()) {
+    error.advice =
+        "a syslog daemon leaves the priority out of files such as /var/log/syslog: have it write whole messages, as "
+        "rsyslog's template RSYSLOG_SyslogProtocol23Format does, or take the lines apart with ExtractText";
+  }
+  return error;
+}
+
 /// A digit after the priority is the version, unless it is the first of the year.
 TimeStyle take_version_and_timestamp(Cursor& cursor, SyslogMessage& message) {
   if (const TimeStyle style = take_any_timestamp(cursor, message.timestamp); style != TimeStyle::none) return style;
@@ -175,11 +185,13 @@ bool pass_parameter_value(Cursor& cursor) {
 std::optional<SyslogSyntaxError> take_structured_data(Cursor& cursor, std::vector<StructuredItem>& items) {
   if (cursor.take('-')) return std::nullopt;
   if (!cursor.rest.starts_with('[')) return cursor.expected("structured data or -");
-  static_assert(max_structured_items == 1000);
+  static_assert(max_structured_items == 1000 && max_element_name_bytes == 1024);
   const auto too_many = [&] { return cursor.expected("at most 1,000 elements and parameters of structured data"); };
   while (cursor.take('[')) {
     if (items.size() == max_structured_items) return too_many();
+    const Cursor start = cursor;
     const std::string_view element = cursor.take_while(is_structured_name);
+    if (element.size() > max_element_name_bytes) return start.expected("an element's name of at most 1,024 bytes");
     items.push_back({element});
     while (cursor.take(' ')) {
       if (items.size() == max_structured_items) return too_many();
@@ -211,14 +223,15 @@ std::string_view SyslogMessage::severity() const { return digits_of(priority_val
 std::string_view SyslogMessage::facility() const { return digits_of(priority_value / 8); }
 
 std::string SyslogSyntaxError::text() const {
-  return fmt::format("expected {}, but found {}", expected, rest.empty() ? "the end" : quote(rest));
+  return fmt::format("expected {}, but found {}{}{}", expected, rest.empty() ? "the end" : quote(rest),
+                     advice.empty() ? "" : "; ", advice);
 }
 
 std::optional<SyslogSyntaxError> parse_syslog(std::string_view text, SyslogMessage& message) {
   message = {};
   while (text.ends_with('\n') || text.ends_with('\r')) text.remove_suffix(1);
   Cursor cursor{codecs::without_bom(text)};
-  if (!take_priority(cursor, message)) return cursor.expected(expected_priority);
+  if (!take_priority(cursor, message)) return missing_priority(cursor);
   const TimeStyle style = take_version_and_timestamp(cursor, message);
   if (style == TimeStyle::none) return cursor.expected("a timestamp such as Feb 29 13:05:09 or 2024-02-29T13:05:09Z");
   if (!cursor.take_blank()) return cursor.expected("a space after the timestamp");
@@ -232,7 +245,7 @@ std::optional<SyslogSyntaxError> parse_rfc5424(std::string_view text, Rfc5424Mes
   message = {};
   items.clear();
   Cursor cursor{codecs::without_bom(text)};
-  if (!take_priority(cursor, message)) return cursor.expected(expected_priority);
+  if (!take_priority(cursor, message)) return missing_priority(cursor);
   const auto pass_version = [](Cursor& trial) {
     return !trial.take('0') && !trial.take_while(is_digit, 3).empty() && trial.rest.starts_with(' ');
   };

@@ -45,6 +45,10 @@ struct StructuredItem {
 /// The most elements and parameters that one message may have.
 inline constexpr std::size_t max_structured_items = 1000;
 
+/// An element's name is compared and copied for each of its parameters, so a longer one would cost far more than its
+/// message.
+inline constexpr std::size_t max_element_name_bytes = 1024;
+
 struct Rfc5424Message : SyslogMessage {
   std::string_view app_name;
   std::string_view process_id;
@@ -54,9 +58,10 @@ struct Rfc5424Message : SyslogMessage {
 /// Where a text stops being a message.
 struct SyslogSyntaxError {
   std::string_view expected;
-  std::string_view rest;  ///< of the text
+  std::string_view rest;    ///< of the text
+  std::string_view advice;  ///< may be empty
 
-  /// `expected a host name, but found "..."`
+  /// `expected a host name, but found "..."`, and then the advice.
   std::string text() const;
 };
 
