@@ -164,6 +164,19 @@ class Output(KafkaTest):
                         (messages[1].value, self.topic, "0", "1", "key"))
         self.assertIn("its key is not a record", self.dead_letters("wrappers")[1]["reason"])
 
+    def test_keys_whose_fields_all_differ_do_not_share_one_schema(self):
+        count = 500
+        messages = [Message(b'{"n":%d} {"n":%d}' % (it, it), b'{"k%d":1}' % it) for it in range(count)]
+        keyed = {**RECORDS, "Key Format": "record", "Key Record Reader": "json"}
+        for flowfiles in self.consume(messages, {name: {**keyed, "Output Strategy": name}
+                                                 for name in ("USE_WRAPPER", "INJECT_METADATA")}):
+            records = sum(self.records(flowfiles), [])
+            keys = [it.get("kafkaMetadata", it)["key"] for it in records]
+            self.assertEqual([it.get("value", it)["n"] for it in records], [it // 2 for it in range(2 * count)])
+            self.assertEqual([[name for name in key if key[name]] for key in keys],
+                             [[f"k{it // 2}"] for it in range(2 * count)])
+            self.assertLessEqual(max(map(len, keys)), 64)
+
     def test_a_message_with_too_much_for_attributes_fails_alone(self):
         messages = [Message(b"0"), Message(b"1", headers=[(f"h{it}", b"") for it in range(1001)]),
                     Message(b"2", b"k" * (17 << 20)), Message(b"3", headers=[(f"h{it}", b"v") for it in range(1000)])]

@@ -109,6 +109,7 @@ class IncomingRecords::State {
   /// Lets the batch change the records, and returns the schema to write them with.
   SchemaPtr reshape() {
     schemas_.clear();
+    batch_->begin_bundle();
     SchemaPtr merged = parsed_.writer_schema();
     for (const ParsedMessages::Message& message : parsed_.messages()) {
       for (ParsedMessages::ParsedRecord& record : parsed_.records_of(message)) {
@@ -119,6 +120,7 @@ class IncomingRecords::State {
           failures_.emplace(message.index, error.what());
           break;
         }
+        if (!own) throw Error("the messages have too little in common to share a schema");
         if (parsed_.writer_schema() || !schemas_.insert(own).second) continue;
         merged = merged ? records::merge(merged, own) : own;
       }

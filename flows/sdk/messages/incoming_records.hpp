@@ -44,9 +44,13 @@ class IncomingBatch {
   /// Sets the message's attributes, for the expressions of the reader and the writer. Called only if they have any.
   virtual void set_attributes(std::size_t /*index*/, FlowFile& /*flowfile*/) {}
 
+  /// Called before the reshape() of a bundle's first record, and again whenever the bundle is begun anew.
+  virtual void begin_bundle() {}
+
   /// May wrap or extend one record of the message, and returns the schema of the result. Return the same pointer for
   /// the same schema where possible: different ones are merged. New values go into `arena`, or point to what outlasts
-  /// convert(). If it throws Error, the message fails.
+  /// convert(). If it throws Error, the message fails. For any message but the bundle's first it may return null, to
+  /// have the bundle halved.
   virtual records::SchemaPtr reshape(std::size_t /*index*/, records::Value& /*fields*/,
                                      const records::SchemaPtr& schema, records::Arena& /*arena*/) {
     return schema;

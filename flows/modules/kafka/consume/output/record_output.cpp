@@ -57,10 +57,7 @@ class RecordOutput final : public BundlingOutput {
   /// Shows messages to IncomingRecords, and sends what that makes of them.
   class Batch final : public messages::IncomingBatch {
    public:
-    Batch(RecordOutput& output, Messages messages) : output_(output), messages_(messages) {
-      if (output.strategy_ == Strategy::use_wrapper || output.strategy_ == Strategy::inject_metadata)
-        wrapper_.emplace(output.key_format_, output.attributes());
-    }
+    Batch(RecordOutput& output, Messages messages) : output_(output), messages_(messages) {}
 
     std::size_t size() const override { return messages_.size(); }
     std::string_view bytes(std::size_t index) override { return value_of(*messages_[index]); }
@@ -69,11 +66,17 @@ class RecordOutput final : public BundlingOutput {
       output_.attributes().set_all(*messages_[index], flowfile);
     }
 
+    void begin_bundle() override {
+      if (output_.strategy_ == Strategy::use_wrapper || output_.strategy_ == Strategy::inject_metadata)
+        wrapper_.emplace(output_.key_format_, output_.attributes());
+    }
+
     records::SchemaPtr reshape(std::size_t index, records::Value& fields, const records::SchemaPtr& schema,
                                records::Arena& arena) override {
       const rd_kafka_message_t& message = *messages_[index];
       if (output_.strategy_ == Strategy::inject_offset) arena.set(fields, offset_field, arena.integer(message.offset));
       if (!wrapper_) return schema;
+      if (index != std::exchange(last_index_, index) && wrapper_->is_full()) return nullptr;
       RecordWrapper::Part key;
       if (const auto bytes = key_of(message); output_.keys_ && bytes && !bytes->empty()) {
         try {
@@ -102,6 +105,7 @@ class RecordOutput final : public BundlingOutput {
     RecordOutput& output_;
     Messages messages_;
     std::optional<RecordWrapper> wrapper_;
+    std::size_t last_index_ = 0;
   };
 
   void send_alike(Messages messages, Step& step) override {

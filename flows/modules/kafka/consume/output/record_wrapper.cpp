@@ -54,8 +54,11 @@ bool RecordWrapper::has_changed(const Part& key, const SchemaPtr& schema) {
   bool is_new = !result_;
   if (key.schema) {
     SchemaPtr merged = key_schema_ ? records::merge(key_schema_, key.schema) : key.schema;
-    is_new = is_new || merged != key_schema_;
-    key_schema_ = std::move(merged);
+    if (merged != key_schema_) {
+      key_schema_ = std::move(merged);
+      ++key_changes_;
+      is_new = true;
+    }
   }
   if (schema && schema != value_schema_) {
     value_schema_ = schema;

@@ -16,7 +16,7 @@ namespace sluice::kafka_module {
 
 enum class KeyFormat { string, bytes, record };
 
-/// For the messages of one bundle, or a few: the key's type grows with each new shape of key. Not thread-safe.
+/// For the messages of one bundle: the key's type grows with each new shape of key. Not thread-safe.
 class RecordWrapper {
  public:
   /// A parsed key. Both are null if there is none, and for the other formats.
@@ -36,7 +36,13 @@ class RecordWrapper {
   records::SchemaPtr inject(const rd_kafka_message_t& message, const Part& key, records::Value& fields,
                             const records::SchemaPtr& schema, records::Arena& arena);
 
+  /// Whether the key's type has grown so often that the bundle should take no more messages. Where the names of a key's
+  /// fields are data, each record would otherwise have the nulls of all the others.
+  bool is_full() const { return key_changes_ >= max_key_changes; }
+
  private:
+  static constexpr std::size_t max_key_changes = 64;
+
   /// Takes note of the schemas, and returns whether `result_` must be made again.
   bool has_changed(const Part& key, const records::SchemaPtr& schema);
 
@@ -47,6 +53,7 @@ class RecordWrapper {
   KeyFormat key_format_;
   MessageAttributes& attributes_;
   records::SchemaPtr key_schema_;
+  std::size_t key_changes_ = 0;
   records::SchemaPtr value_schema_;
   records::SchemaPtr result_;
   std::string name_buffer_;
