@@ -105,6 +105,7 @@ std::optional<Setup> read_component(ConfigReader& reader, const Json& json, cons
     const auto place = places.find(problem.property);
     const Json* at = place == places.end() ? &json : place->second;
     if (at == nullptr) continue;  // The value has already been reported.
+    if (problem.is_error && at != &json && parameters.has_missing_in(at->text)) continue;  // So has the parameter.
     const bool may_show_secret = with_secrets.contains(problem.property) && setup.has(problem.property);
     if (may_show_secret && !problem.is_error) continue;
     std::string message =

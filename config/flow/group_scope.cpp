@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <sluice/config/flow/group_scope.hpp>
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/expression/parameters.hpp>
@@ -21,6 +23,11 @@ std::optional<std::string> ParameterSet::secret_in(std::string_view text) const 
     if (secrets.contains(name)) return std::move(name);
   }
   return std::nullopt;
+}
+
+bool ParameterSet::has_missing_in(std::string_view text) const {
+  return !missing.empty() &&
+         std::ranges::any_of(parameters_in(text), [&](const std::string& name) { return missing.contains(name); });
 }
 
 std::string misplaced_secret_message(std::string_view name) {

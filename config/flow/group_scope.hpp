@@ -20,9 +20,13 @@ std::vector<std::string> parameters_in(std::string_view text);
 struct ParameterSet {
   Parameters values;
   std::set<std::string, std::less<>> secrets;  ///< names
+  std::set<std::string, std::less<>>
+      missing;  ///< names of those that were reported to have no value, and hold a placeholder
 
   /// The name of a secret parameter that the text refers to.
   std::optional<std::string> secret_in(std::string_view text) const;
+
+  bool has_missing_in(std::string_view text) const;
 };
 
 /// What to tell someone who uses a secret where it might be shown.

@@ -25,9 +25,9 @@ std::string value_in_file(const std::string& path) {
   return text;
 }
 
-/// From `env` or `file`, if either has it.
+/// From `env` or `file`, if either has it. If there is no value at all, it reports that and sets `is_missing`.
 std::optional<std::string> outside_value(ConfigReader& reader, const Json& json, bool is_secret,
-                                         const LoadOptions& options) {
+                                         const LoadOptions& options, bool& is_missing) {
   const auto variable = reader.string(json.find("env"));
   const auto path = reader.string(json.find("file"));
   const bool has_default = json.find("value") != nullptr;
@@ -51,6 +51,7 @@ std::optional<std::string> outside_value(ConfigReader& reader, const Json& json,
                           variable ? fmt::format("set the environment variable {}, or ", printable(*variable)) : "");
   }
   reader.error(json, fmt::format("the parameter {} {}", quote(json.key), problem));
+  is_missing = true;
   return std::string(placeholder_value);
 }
 
@@ -69,14 +70,17 @@ void read_parameters(ConfigReader& reader, const Json* declared, const Parameter
 
     const auto written = reader.scalar(is_described ? member->find("value") : member);
     std::optional<std::string> value;
+    bool is_missing = false;
     if (const auto found = given.values.find(name); found != given.values.end()) {
       value = found->second;
       is_secret = is_secret || given.secrets.contains(name);
+      is_missing = given.missing.contains(name);
     } else if (is_described) {
-      value = outside_value(reader, *member, is_secret, options);
+      value = outside_value(reader, *member, is_secret, options, is_missing);
     }
     if (!value && written && outer != nullptr) {
       is_secret = is_secret || outer->secret_in(*written);
+      is_missing = outer->has_missing_in(*written);
       try {
         value = substitute_parameters(*written, outer->values);
       } catch (const Error& error) {
@@ -87,6 +91,8 @@ void read_parameters(ConfigReader& reader, const Json* declared, const Parameter
     bytes += (parameters.values[name] = value.value_or(written.value_or(""))).size();
     parameters.secrets.erase(name);
     if (is_secret) parameters.secrets.insert(name);
+    parameters.missing.erase(name);
+    if (is_missing) parameters.missing.insert(name);
     if (parameters.values.size() > max_parameters || bytes > max_bytes) {
       throw JsonError(0, fmt::format("a flow takes at most {} parameters, of {} in all", max_parameters,
                                      to_text(ByteSize{max_bytes})));

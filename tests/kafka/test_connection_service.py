@@ -58,6 +58,14 @@ class Validating(FlowTest):
             "key.deserializer": "org.apache.kafka.common.serialization.ByteArrayDeserializer"}
         self.assertEqual(self.validate({"all": settings}, 0), {"all": ""})
 
+    def test_a_parameter_without_a_value_is_the_only_error(self):
+        flow = {"services": {"to a": service("#{brokers}")}, "processors": consumers(["a"], "t")}
+        for body in (flow, {"groups": {"inner": {"parameters": {"brokers": "#{brokers}"}, **flow}}}):
+            self.file.write_text(json.dumps({"parameters": {"brokers": {}}, **body}))
+            said = self.sluice("validate", "flow.json", status=2)
+            self.assertIn('the parameter "brokers" has no value', said)
+            self.assertEqual(said.count("error:"), 1, said)
+
     def test_what_has_no_effect_gets_a_warning(self):
         said = self.validate({"java": {"metrics.num.samples": "2"}, "user": {"SASL Username": USER}}, 0)
         self.assertIn("has no effect", said["java"])
