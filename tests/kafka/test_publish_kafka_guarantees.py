@@ -69,6 +69,20 @@ class Receipts(KafkaTest):
                         self.server.address, "--add", "--allow-principal", f"User:{UNPRIVILEGED_USER}",
                         "--resource-pattern-type", "prefixed", *words], check=True, capture_output=True, timeout=120)
 
+    def task_id(self, prefix):
+        log = b"".join(it.read_bytes() for it in self.server.directory.glob("data/__transaction_state-*/*.log"))
+        return log[log.index(prefix.encode()) + len(prefix):][:36].decode()
+
+    def open_transaction(self, name, topic):
+        other = library().Producer(self.server.client_settings({"transactional.id": name,
+                                                                "transaction.timeout.ms": 900_000}))
+        other.list_topics(topic, 60)
+        other.init_transactions(60)
+        other.begin_transaction()
+        other.produce(topic, b"others")
+        other.flush(60)
+        return other
+
     def test_a_commit_that_reached_the_broker_is_only_routed(self):
         topic = self.new_topic()
         self.kill_at(self.files_to(topic, {"Compression Type": "lz4"}), END_TRANSACTION, True)
@@ -95,19 +109,25 @@ class Receipts(KafkaTest):
 
     def test_the_answer_waits_for_anothers_transaction_before_ours(self):
         topic = self.new_topic()
-        other = library().Producer(self.server.client_settings({"transactional.id": "other",
-                                                                "transaction.timeout.ms": 900_000}))
-        other.list_topics(topic, 60)
-        other.init_transactions(60)
-        other.begin_transaction()
-        other.produce(topic, b"others")
-        other.flush(60)
+        other = self.open_transaction("other", topic)
         self.kill_at(self.files_to(topic), END_TRANSACTION, True)
         self.start(self.files_to(topic, **{"Acknowledgment Wait Time": "1 sec"}))
         eventually(lambda: "is still open" in self.log.read_text(), 60)
         other.commit_transaction(60)
         eventually(self.written, 60)
         eventually(lambda: self.values(topic) == "others first second third")
+
+    def test_a_task_that_asks_about_anothers_receipt_ends_its_own_open_transaction(self):
+        """As after a crash with two tasks. Here a new prefix makes the receipt another's."""
+        topic = self.new_topic()
+        flow = self.files_to(topic, {"Transactional ID Prefix": "asked-"})
+        self.drop("a", "a")
+        self.run_once(flow)
+        self.open_transaction("asking-" + self.task_id("asked-"), topic)
+        self.kill_at(flow, END_TRANSACTION, True)
+        self.start(self.files_to(topic, {"Transactional ID Prefix": "asking-"}))
+        eventually(lambda: "file-3" in self.written(), 60)
+        eventually(lambda: self.values(topic) == "a first second third")
 
     def test_a_message_that_is_gone_is_published_again_with_a_warning(self):
         topic = self.new_topic()
@@ -124,8 +144,7 @@ class Receipts(KafkaTest):
         self.start(self.files_to(topic, {"Transactional ID Prefix": "fenced-"}))
         self.drop("a", "a")
         eventually(self.written, 60)
-        log = b"".join(it.read_bytes() for it in self.server.directory.glob("data/__transaction_state-*/*.log"))
-        name = log[log.index(b"fenced-"):][:len("fenced-") + 36].decode()
+        name = "fenced-" + self.task_id("fenced-")
         intruder = library().Producer(self.server.client_settings({"transactional.id": name}))
         intruder.init_transactions(60)
         self.drop("b", "b")

@@ -218,9 +218,13 @@ Relationship BatchWriter::route(FlowFile& flowfile, std::size_t index, Step& ste
 bool BatchWriter::has_committed(std::string_view receipt, Step& step) {
   const Receipt batch = Receipt::decode(receipt);
   if (!batch.message) return true;
+  const auto end_transactions = [&] {
+    fence_producer(batch.transactional_id, step);
+    // One that this task left open before a restart would hide the message too.
+    if (!producer_ && settings_.is_transactional) connect(step);
+  };
   try {
-    return was_committed(
-        *batch.message, *settings_.service, [&] { fence_producer(batch.transactional_id, step); }, step);
+    return was_committed(*batch.message, *settings_.service, end_transactions, step);
   } catch (const Error& error) {
     fence_producer(batch.transactional_id, step);
     step.log(LogLevel::warn, fmt::format("cannot tell whether a transaction with {} flowfiles has committed, so they "
