@@ -4,6 +4,7 @@ import json
 import subprocess
 
 from kafka_flows import KafkaTest
+from kafka_server import Message
 from running import eventually
 
 EXPRESSION_PARTITIONER = "Expression Language Partitioner"
@@ -81,6 +82,49 @@ class Messages(PublishTest):
                       flowfile(lines({"id": {"shop": 1}}), field="id")], [2, 1])
         self.assertEqual(self.pairs(topic), [(b"7", b'{"id":7,"to":"a"}'), (None, b'{"id":null,"to":"b"}'),
                                              (b'{"shop":1}', b'{"id":{"shop":1}}')])
+
+    def test_a_tombstone_passes_a_demarcator_and_a_reader(self):
+        def marked(content, key):
+            return flowfile(content, kafka_key=key, kafka_tombstone="true")
+
+        topic = self.new_topic()
+        self.publish(topic, {"Message Demarcator": ","}, [marked("", "a"), flowfile()], [1, 0])
+        self.publish(topic, {**RECORDS, "Message Key Field": "id"},
+                     [marked("", "b"), marked("[]", "c"), marked(lines({"id": 1}), "d"), flowfile("[]")], [1, 1, 1, 0])
+        self.publish(topic, WRAPPERS, [flowfile(lines({"key": "e", "value": "x"})), marked("[]", "f")], [1, 1])
+        self.assertEqual(self.pairs(topic), [(b"a", None), (b"b", None), (b"c", None), (b"1", b'{"id":1}'),
+                                             (b"e", b"x"), (b"f", None)])
+
+    def test_a_tombstone_that_was_consumed_as_a_record_reaches_the_target(self):
+        source, processors, connections, services = self.new_topic(), {}, [], {}
+        self.server.produce(source, [Message(b'{"n":1}', b"k"), Message(None, b"k")])
+        formats = {"Json": ("JsonTreeReader", "JsonRecordSetWriter"), "Csv": ("CSVReader", "CSVRecordSetWriter"),
+                   "Avro": ("AvroReader", "AvroRecordSetWriter")}
+        targets = {name: self.new_topic() for name in formats}
+        for name, (reader, writer) in formats.items():
+            services |= {f"read{name}": {"type": reader}, f"write{name}": {"type": writer}}
+            processors[f"consume{name}"] = {"type": "ConsumeKafka", "properties": {
+                "Kafka Connection Service": "kafka", "Group ID": self.unique("group"), "Topics": source,
+                "Auto Offset Reset": "earliest", "Processing Strategy": "RECORD", "Separate By Key": True,
+                "Record Reader": "json", "Record Writer": f"write{name}"}}
+            processors[f"publish{name}"] = {"type": "PublishKafka", "terminate": ["success"], "properties": {
+                "Kafka Connection Service": "kafka", "Topic Name": targets[name], "Record Reader": f"read{name}",
+                "Record Writer": "to json"}}
+            connections.append({"from": f"consume{name}", "on": "success", "to": f"publish{name}"})
+        self.run_once(self.flow(processors, connections, **services))
+        for name, topic in targets.items():
+            eventually(lambda: len(self.pairs(topic)) == 2)
+            self.assertEqual(self.pairs(topic), [(b"k", b'{"n":1}'), (b"k", None)], name)
+
+    def test_the_transit_uri_has_the_topic_of_the_last_wrapper(self):
+        topic = self.new_topic()
+        flow = self.publisher("unused", {**WRAPPERS, "Record Metadata Strategy": "FROM_RECORD"})
+        flow["processors"]["publish"]["terminate"] = ["success"]
+        flow["processors"]["read"] = {"type": "GetFile", "properties": {"Input Directory": "in"}}
+        flow["connections"] = [{"from": "read", "on": "success", "to": "publish"}]
+        self.drop("wrapper", lines({"value": "a", "metadata": {"topic": topic}}))
+        self.run_once(flow)
+        self.assertIn(f"/{topic}", self.sluice("provenance", "search", "--json"))
 
     def test_a_wrapper_gives_the_key_value_headers_and_place(self):
         usual, other = self.new_topic(), self.new_topic(3)

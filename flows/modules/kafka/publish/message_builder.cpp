@@ -1,5 +1,6 @@
 #include <charconv>
 #include <cstdlib>
+#include <utility>
 
 #include <sluice/flows/modules/kafka/publish/message_builder.hpp>
 #include <sluice/flows/sdk/records.hpp>
@@ -59,6 +60,7 @@ MessageBuilder::MessageBuilder(const PublishSettings& settings)
       value_printer_(settings.writer, PublishSettings::writer_property) {}
 
 void MessageBuilder::open(const FlowFile& flowfile, Step& step) {
+  flowfile_ = &flowfile;
   model_ = {};
   if (settings_.partitioner == Partitioner::by_expression)
     model_.partition = magnitude(java_hash(settings_.partition.text(flowfile, topic_)));
@@ -77,20 +79,30 @@ void MessageBuilder::open(const FlowFile& flowfile, Step& step) {
 
   const std::string_view demarcator = settings_.reader ? "" : settings_.demarcator.text(flowfile, demarcator_);
   is_whole_ = !settings_.reader && demarcator.empty();
-  is_tombstone_ = is_whole_ && flowfile.size() == 0 && flowfile.get(tombstone_attribute).text() == "true";
-  values_.open(flowfile, step, demarcator);
+  may_be_tombstone_ = (settings_.reader || flowfile.size() == 0) && flowfile.get(tombstone_attribute).text() == "true";
+  // A reader may refuse content that is empty.
+  has_values_ = !may_be_tombstone_ || flowfile.size() > 0;
+  if (has_values_) values_.open(flowfile, step, demarcator);
 }
 
 const Message* MessageBuilder::next() {
-  const std::optional<std::string_view> value = values_.next();
-  if (!value) return nullptr;
+  const std::optional<std::string_view> value = has_values_ ? values_.next() : std::nullopt;
+  const bool is_tombstone = std::exchange(may_be_tombstone_, false) && !value;
+  if (!value) return is_tombstone ? tombstone() : nullptr;
   try {
-    message_.value = is_tombstone_ ? std::nullopt : value;
+    message_.value = value;
     if (settings_.key_field) message_.key = key_printer_.print_field(values_.record(), values_.schema(), key_field_);
     if (settings_.unwraps) unwrap(values_.record());
   } catch (const Error& error) {
     throw Error("{}: {}", values_.location(), error.what());
   }
+  values_.check_size(message_.size());
+  return &message_;
+}
+
+/// It has no record to take a key from, so it always has the flowfile's.
+const Message* MessageBuilder::tombstone() {
+  message_.key = key_of(*flowfile_);
   values_.check_size(message_.size());
   return &message_;
 }
@@ -143,7 +155,7 @@ void MessageBuilder::unwrap(const records::Record& record) {
 }
 
 void MessageBuilder::read_metadata(const records::Value& metadata) {
-  if (const records::Value* topic = member_of(metadata, "topic")) message_.topic = topic->text();
+  if (const records::Value* topic = member_of(metadata, "topic")) message_.topic = record_topic_.assign(topic->text());
   if (const records::Value* partition = member_of(metadata, "partition")) {
     const std::optional<std::int64_t> number = parse_integer(partition->text());
     if (!number) throw Error("its metadata.partition is no whole number");

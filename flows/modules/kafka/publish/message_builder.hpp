@@ -29,10 +29,11 @@ class MessageBuilder {
   /// Whether the open flowfile is one message, and is not cut into any number.
   bool is_whole() const { return is_whole_; }
 
-  /// The topic of the last message, or else the flowfile's.
+  /// The topic of the last message, or else the flowfile's. Valid until the next open(), or the next message.
   std::string_view topic() const { return message_.topic; }
 
  private:
+  const Message* tombstone();
   std::optional<std::string_view> key_of(const FlowFile& flowfile);
   void collect_headers(const FlowFile& flowfile);
   bool is_header(std::string_view attribute, const Regex& pattern);
@@ -47,14 +48,17 @@ class MessageBuilder {
   std::map<std::string, bool, std::less<>> is_header_;
 
   // Of the open flowfile.
+  const FlowFile* flowfile_ = nullptr;
   Message model_;  ///< what its messages share
   Message message_;
   bool is_whole_ = true;
-  bool is_tombstone_ = false;
+  bool may_be_tombstone_ = false;  ///< it is one unless it has a record
+  bool has_values_ = true;         ///< `values_` is open
   std::string key_field_;
 
   // What the messages point into.
   std::string topic_;
+  std::string record_topic_;  ///< a copy, since topic() outlasts the last record
   std::string demarcator_;
   std::string key_text_;
   std::string key_bytes_;

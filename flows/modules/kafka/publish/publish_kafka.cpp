@@ -40,8 +40,11 @@ Spec publish_kafka_spec() {
       .type = "PublishKafka",
       .summary = "Publishes each flowfile, its pieces or its records to Apache Kafka, exactly once.",
       .details =
-          R"(A flowfile is one message, unless there is a `Message Demarcator` or a `Record Reader`. An empty one whose
-`kafka.tombstone` is `true` is a tombstone. With one task, the messages of a partition are in the order of the queue.
+          R"(A flowfile is one message, unless there is a `Message Demarcator` or a `Record Reader`. With one task, the
+messages of a partition are in the order of the queue.
+
+A flowfile whose `kafka.tombstone` is `true` is a tombstone if it is empty, or if the `Record Reader` finds no record in
+it. Its key is `Kafka Key` or the attribute `kafka.key`, even where other messages take theirs from a record.
 
 **Exactly once.** Flowfiles that are waiting together share one transaction. A reader with
 `isolation.level=read_committed` gets all of a flowfile's messages once, through crashes and cut connections. Any other

@@ -188,7 +188,8 @@ void PublishSettings::check(Setup& setup) const {
   warn_unused(publish_strategy, !has_reader && setup.text(publish_strategy) == "USE_WRAPPER",
               "without a Record Reader");
   warn_unused(key_field_property, !key_field, has_reader ? with_wrapper : "without a Record Reader");
-  warn_unused(key_property, unwraps || key_field.has_value(), unwraps ? with_wrapper : "with a Message Key Field");
+  warn_unused(key_property, unwraps || key_field.has_value(),
+              "with USE_WRAPPER or a Message Key Field, except on a flowfile that is a tombstone");
   warn_unused(header_pattern_property, unwraps, with_wrapper);
   warn_unused(key_writer_property, !unwraps && !key_field, "without USE_WRAPPER or a Message Key Field");
   warn_unused(metadata_strategy, !unwraps && setup.text(metadata_strategy) == "FROM_RECORD", "without USE_WRAPPER");
