@@ -66,6 +66,11 @@ def _fill(server: Kafka, topic: str, space: Workspace) -> None:
     kernel.sync_file_system(server.directory)
 
 
+def _touch_memory(space: Workspace) -> None:
+    """A virtual machine is slow to hand out memory that has been free for a while, as the page cache will need it."""
+    bytearray(b"x") * (2 * space.input.stat().st_size)
+
+
 def _checksum(lines: Iterable[bytes]) -> tuple[int, int]:
     sums = [zlib.crc32(line) for line in lines]
     return len(sums), sum(sums)
@@ -92,6 +97,7 @@ def _flow(space: Workspace, name: str, server: Kafka, topic: str) -> Path:
 def consume_with_flow(_: Engine, space: Workspace, sample: Sample) -> Figures:
     with _topic(space) as (server, topic):
         _fill(server, topic, space)
+        _touch_memory(space)
         run = run_once(space, _flow(space, "kafka-consume.json", server, topic), status=_REMAINS)
     expect({"taken": run.sent["consume.success"], "stored": run.remaining},
            {"taken": sample.lines, "stored": sample.lines})
@@ -101,6 +107,7 @@ def consume_with_flow(_: Engine, space: Workspace, sample: Sample) -> Figures:
 def consume_with_kcat(space: Workspace, _: Sample) -> Figures:
     with _topic(space) as (server, topic):
         _fill(server, topic, space)
+        _touch_memory(space)
         command = ["bash", "-c", 'exec "${@:2}" > "$1"', "bash", space.output, *_reading(server, topic, "%k %s\\n")]
         with Process(command, space.timeout_seconds) as process, space.output.open("ab+") as file:
             figures = process.finish()
@@ -111,10 +118,11 @@ def consume_with_kcat(space: Workspace, _: Sample) -> Figures:
     return {metric: figures[metric] for metric in (TIME, CPU, MEMORY)}
 
 
-def publish_with_flow(engine: Engine, space: Workspace, _: Sample) -> Figures:
+def publish_with_flow(flow: str, engine: Engine, space: Workspace, _: Sample) -> Figures:
     expected = _input_checksum(space)
     with _topic(space) as (server, topic):
-        outcome = engine.drain(space, _flow(space, "kafka-publish.json", server, topic))
+        _touch_memory(space)
+        outcome = engine.drain(space, _flow(space, flow, server, topic))
         _check_topic(server, topic, expected)
     return outcome.figures
 
@@ -123,6 +131,7 @@ def publish_with_kcat(space: Workspace, _: Sample) -> Figures:
     """In one transaction."""
     expected = _input_checksum(space)
     with _topic(space) as (server, topic):
+        _touch_memory(space)
         with Process(_writing(server, topic, space.input), space.timeout_seconds) as process:
             figures = process.finish()
         _check_topic(server, topic, expected)

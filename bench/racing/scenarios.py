@@ -75,8 +75,10 @@ SCENARIOS = (
     # The jars that bench/nifi fetches have no Kafka.
     Scenario("kafka-consume", "a flowfile for each message from Kafka", _MESSAGES, consume_with_flow,
              {"kcat": consume_with_kcat}, has_nifi=False, needs="kcat"),
-    Scenario("kafka-publish", "a message to Kafka for each flowfile", _MESSAGES, publish_with_flow,
-             {"kcat": publish_with_kcat}, has_nifi=False, needs="kcat"),
+    Scenario("kafka-publish", "a message to Kafka for each flowfile", _MESSAGES,
+             partial(publish_with_flow, "kafka-publish.json"),
+             {"kcat": publish_with_kcat, "one-flowfile": partial(publish_with_flow, "kafka-lines.json", Sluice())},
+             has_nifi=False, needs="kcat"),
     Scenario("syslog", "syslog over TCP to parsed attributes", SyslogMessages(1_000_000, 1023), receive_with_flow,
              {"rsyslog": partial(receive_with_rsyslog, True), "rsyslog-memory": partial(receive_with_rsyslog, False)},
              needs=RSYSLOG),

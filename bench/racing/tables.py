@@ -14,7 +14,7 @@ from .targets import judge
 ENGINES = {"sluice": "Sluice", "shipped": "NiFi as shipped", "tuned": "NiFi tuned", "synced": "NiFi tuned, synced"}
 _BASELINES = {"wc": "`wc -l`", "one-thread": "one thread", "two-threads": "two threads", "loop": "bare loop",
               "duckdb": "DuckDB", "unrecorded": "provenance off", "copy": "`\\copy`", "kcat": "`kcat`",
-              "rsyslog": "rsyslog, synced", "rsyslog-memory": "rsyslog, in memory"}
+              "one-flowfile": "from one flowfile", "rsyslog": "rsyslog, synced", "rsyslog-memory": "rsyslog, in memory"}
 _VERDICTS = {True: "met", False: "**missed**", None: ""}
 
 

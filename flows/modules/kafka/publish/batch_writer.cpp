@@ -20,6 +20,8 @@ constexpr ByteSize max_held_back = mebibytes(1);
 /// A larger flowfile gets a long transaction at once, without first running out of time in a usual one.
 constexpr ByteSize largest_in_usual_transaction = mebibytes(256);
 
+constexpr std::size_t messages_between_clock_reads = 16;
+
 /// The least that a message adds to a record batch, besides its bytes.
 constexpr std::uint64_t record_overhead = 7;
 
@@ -79,13 +81,15 @@ void BatchWriter::learn_from(const MessagesRefused& refusal) {
 void BatchWriter::begin(Step& step) {
   receipt_ = {options_.transactional_id};
   deliveries_.clear();
+  topics_.begin_batch();
   if (!producer_ || must_reconnect_ || topics_.is_crowded() || producer_->client().is_broken()) connect(step);
   using_producer([&] { producer_->begin(); });
 }
 
 bool BatchWriter::accepts(const FlowFile& /*flowfile*/, Step& /*step*/) {
-  return producer_->age() < longest_filling && receipt_.results.distinct_texts() < max_texts_in_batch &&
-         !topics_.is_crowded();
+  const bool reads_clock = !messages_.is_whole() || receipt_.results.size() % messages_between_clock_reads == 0;
+  return (!reads_clock || producer_->age() < longest_filling) &&
+         receipt_.results.distinct_texts() < max_texts_in_batch && !topics_.is_crowded();
 }
 
 void BatchWriter::write(const FlowFile& flowfile, Step& step) {

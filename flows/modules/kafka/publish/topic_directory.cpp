@@ -74,11 +74,10 @@ Topic look_up_topic(const Client& client, const std::string& name, Duration limi
 }
 
 Topic& TopicDirectory::find(std::string_view name, const Client& client, const std::stop_token& stop) {
-  const Clock::time_point now = Clock::now();
-  if (const auto problem = problems_.find(name); problem != problems_.end() && now < problem->second.until)
+  if (const auto problem = problems_.find(name); problem != problems_.end() && batch_began_ < problem->second.until)
     throw Error(problem->second.reason);
   const auto known = topics_.find(name);
-  if (known != topics_.end() && now - known->second.checked < topic_lifetime) return known->second;
+  if (known != topics_.end() && batch_began_ - known->second.checked < topic_lifetime) return known->second;
   check_name(name);
   if (known == topics_.end()) ++names_asked_;
   return ask(std::string(name), client, stop);

@@ -37,6 +37,9 @@ class TopicDirectory {
  public:
   explicit TopicDirectory(Duration metadata_wait) : metadata_wait_(metadata_wait) {}
 
+  /// Lets answers that have grown old expire. Reading the clock for each message would slow small ones down.
+  void begin_batch() { batch_began_ = Clock::now(); }
+
   /// Throws Error if the topic cannot be used. The result is valid until the next call.
   Topic& find(std::string_view name, const Client& client, const std::stop_token& stop);
 
@@ -61,6 +64,7 @@ class TopicDirectory {
   std::map<std::string, Topic, std::less<>> topics_;
   std::map<std::string, Problem, std::less<>> problems_;
   std::size_t names_asked_ = 0;
+  Clock::time_point batch_began_;
   /// Until then the brokers are taken not to create topics, since they have just failed to.
   Clock::time_point impatient_until_;
 };
