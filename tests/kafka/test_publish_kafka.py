@@ -116,6 +116,21 @@ class Messages(PublishTest):
             eventually(lambda: len(self.pairs(topic)) == 2)
             self.assertEqual(self.pairs(topic), [(b"k", b'{"n":1}'), (b"k", None)], name)
 
+    def test_a_binary_key_is_copied_whole_unless_the_flow_changes_it(self):
+        source, same, changed = self.new_topic(), self.new_topic(), self.new_topic()
+        keys = [b"\x00\x00\x00\xff", b"\x00\x00\x00\xfe", "text \ufffd".encode(), b"plain"]
+        self.server.produce(source, [Message(b"v", key) for key in keys])
+        kafka = {"Kafka Connection Service": "kafka"}
+        processors = {"consume": {"type": "ConsumeKafka", "properties": {
+            **kafka, "Group ID": self.unique("group"), "Topics": source, "Auto Offset Reset": "earliest"}}}
+        for topic, more in ((same, {}), (changed, {"Kafka Key": "${kafka.key}!"})):
+            processors[topic] = {"type": "PublishKafka", "terminate": ["success"],
+                                 "properties": {**kafka, "Topic Name": topic, **more}}
+        self.run_once(self.flow(processors, [{"from": "consume", "on": "success", "to": it} for it in (same, changed)]))
+        for topic, expected in ((same, keys), (changed, [f"{it.decode(errors='replace')}!".encode() for it in keys])):
+            eventually(lambda: len(self.pairs(topic)) == len(keys))
+            self.assertEqual([key for key, _ in self.pairs(topic)], expected)
+
     def test_the_transit_uri_has_the_topic_of_the_last_wrapper(self):
         topic = self.new_topic()
         flow = self.publisher("unused", {**WRAPPERS, "Record Metadata Strategy": "FROM_RECORD"})

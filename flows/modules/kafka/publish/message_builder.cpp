@@ -10,6 +10,7 @@ namespace sluice::kafka_module::publishing {
 namespace {
 
 constexpr AttributeKey key_attribute = "kafka.key";
+constexpr AttributeKey exact_key_attribute = "kafka.key.hex";
 constexpr AttributeKey tombstone_attribute = "kafka.tombstone";
 
 constexpr std::size_t max_remembered_names = 1000;
@@ -116,9 +117,15 @@ std::optional<std::string_view> MessageBuilder::key_of(const FlowFile& flowfile)
     if (!attribute || settings_.key_encoding == KeyEncoding::no_attribute) return std::nullopt;
     key = attribute.text(key_digits_);
   }
-  if (settings_.key_encoding != KeyEncoding::hex) return key;
-  decode_hex(key, key_bytes_);
-  return key_bytes_;
+  if (settings_.key_encoding == KeyEncoding::hex) {
+    decode_hex(key, key_bytes_);
+    return key_bytes_;
+  }
+  // ConsumeKafka has replaced the bytes of a binary key that are not UTF-8, and kept the true key beside it.
+  if (key.find("\uFFFD") == std::string_view::npos) return key;
+  decode_hex(flowfile.get(exact_key_attribute).text(), key_bytes_);
+  std::string repaired;
+  return repair_utf8(key_bytes_, repaired) == key ? std::string_view(key_bytes_) : key;
 }
 
 bool MessageBuilder::is_header(std::string_view attribute, const Regex& pattern) {

@@ -19,6 +19,7 @@ constexpr AttributeKey offset_key{"kafka.offset"};
 constexpr AttributeKey max_offset_key{"kafka.max.offset"};
 constexpr AttributeKey timestamp_key{"kafka.timestamp"};
 constexpr AttributeKey key_key{"kafka.key"};
+constexpr AttributeKey exact_key_key{"kafka.key.hex"};
 constexpr AttributeKey count_key{"kafka.count"};
 constexpr AttributeKey header_count_key{"kafka.header.count"};
 constexpr AttributeKey tombstone_key{"kafka.tombstone"};
@@ -32,6 +33,7 @@ constexpr std::array reserved_keys{AttributeKey("uuid"),
                                    max_offset_key,
                                    timestamp_key,
                                    key_key,
+                                   exact_key_key,
                                    count_key,
                                    header_count_key,
                                    tombstone_key,
@@ -42,10 +44,23 @@ constexpr std::array reserved_keys{AttributeKey("uuid"),
 /// As text they may grow threefold, and must then still fit `max_attribute_bytes`.
 constexpr ByteSize max_key_and_header_size = mebibytes(16);
 
+constexpr ByteSize max_exact_key_size = mebibytes(1);
+
 constexpr std::size_t max_known_names = 32;
 
 void set_number(FlowFile& flowfile, AttributeKey key, std::int64_t number) {
   flowfile.set(key, DecimalText(number).view());
+}
+
+std::string_view to_hex(std::string_view bytes, std::string& buffer) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  buffer.resize(2 * bytes.size());
+  char* next = buffer.data();
+  for (const unsigned char byte : bytes) {
+    *next++ = digits[byte >> 4U];
+    *next++ = digits[byte & 15U];
+  }
+  return buffer;
 }
 
 void check_size(std::size_t bytes) {
@@ -75,9 +90,9 @@ MessageHeaders::Header MessageHeaders::operator[](std::size_t index) const {
 std::vector<PropertySpec> MessageAttributes::properties() {
   return {
       {.name = key_encoding_property,
-       .summary =
-           "How the key is written to `kafka.key`. Choose `hex` for binary keys: with `utf-8`, bytes that are not "
-           "valid become U+FFFD.",
+       .summary = "How the key is written to `kafka.key`. With `utf-8`, bytes that are not valid become U+FFFD, and "
+                  "`kafka.key.hex` "
+                  "has the true key.",
        .type = PropertyType::choice,
        .default_value = "utf-8",
        .choices = {{"utf-8", "UTF-8 Encoded"}, {"hex", "Hex Encoded"}, {"do-not-add", "Do Not Add Key as Attribute"}}},
@@ -102,6 +117,9 @@ std::vector<AttributeSpec> MessageAttributes::written() {
       row(max_offset_key, "The offset of a bundle's last message."),
       row(timestamp_key, "The message's timestamp, or the earliest in a bundle, in milliseconds since 1970."),
       row(key_key, "The key, if there is one. A bundle has it only with `Separate By Key`."),
+      row(exact_key_key,
+          "A key of up to 1 MB that is not valid UTF-8, in hexadecimal. PublishKafka sends these bytes as long as the "
+          "key that it would send is still their text."),
       row(count_key, "How many messages a bundle has, or with `RECORD` how many records."),
       row(header_count_key, "How many headers the message has. A bundle does not have it."),
       row(tombstone_key, "`true` if the message has no value, as opposed to an empty one."),
@@ -159,15 +177,7 @@ void MessageAttributes::each_selected(const rd_kafka_message_t& message, const M
 }
 
 std::string_view MessageAttributes::key_text(std::string_view key) {
-  if (key_encoding_ != KeyEncoding::hex) return repair_utf8(key, buffer_);
-  constexpr std::string_view digits = "0123456789abcdef";
-  buffer_.resize(2 * key.size());
-  char* next = buffer_.data();
-  for (const unsigned char byte : key) {
-    *next++ = digits[byte >> 4U];
-    *next++ = digits[byte & 15U];
-  }
-  return buffer_;
+  return key_encoding_ == KeyEncoding::hex ? to_hex(key, buffer_) : repair_utf8(key, buffer_);
 }
 
 std::string_view MessageAttributes::header_text(std::string_view value) {
@@ -175,8 +185,12 @@ std::string_view MessageAttributes::header_text(std::string_view value) {
 }
 
 void MessageAttributes::set_key(const rd_kafka_message_t& message, FlowFile& flowfile) {
-  if (const auto key = key_of(message); key && key_encoding_ != KeyEncoding::none)
-    flowfile.set(key_key, key_text(*key));
+  const std::optional<std::string_view> key = key_of(message);
+  if (!key || key_encoding_ == KeyEncoding::none) return;
+  const std::string_view text = key_text(*key);
+  const bool is_damaged = key_encoding_ == KeyEncoding::utf8 && text != *key;
+  flowfile.set(key_key, text);
+  if (is_damaged && key->size() <= max_exact_key_size.bytes) flowfile.set(exact_key_key, to_hex(*key, buffer_));
 }
 
 void MessageAttributes::set_place(const rd_kafka_message_t& message, FlowFile& flowfile) const {
