@@ -44,6 +44,11 @@ class Workspace:
         _remove_tree(self.scratch)
         self.output.parent.mkdir(parents=True)
 
+    def touch_memory(self) -> None:
+        """Touches and frees twice the input's size, which the page cache will need. A virtual machine is slow to hand
+        out memory that has been free for a while."""
+        bytearray(b"x") * (2 * self.input.stat().st_size)
+
     def data_bytes(self) -> int:
         """The disk space of metadata and content in the data directory. History has limits of its own."""
         return sum(path.lstat().st_blocks * 512 for path in self.data.rglob("*")

@@ -66,11 +66,6 @@ def _fill(server: Kafka, topic: str, space: Workspace) -> None:
     kernel.sync_file_system(server.directory)
 
 
-def _touch_memory(space: Workspace) -> None:
-    """A virtual machine is slow to hand out memory that has been free for a while, as the page cache will need it."""
-    bytearray(b"x") * (2 * space.input.stat().st_size)
-
-
 def _checksum(lines: Iterable[bytes]) -> tuple[int, int]:
     sums = [zlib.crc32(line) for line in lines]
     return len(sums), sum(sums)
@@ -97,7 +92,7 @@ def _flow(space: Workspace, name: str, server: Kafka, topic: str) -> Path:
 def consume_with_flow(_: Engine, space: Workspace, sample: Sample) -> Figures:
     with _topic(space) as (server, topic):
         _fill(server, topic, space)
-        _touch_memory(space)
+        space.touch_memory()
         run = run_once(space, _flow(space, "kafka-consume.json", server, topic), status=_REMAINS)
     expect({"taken": run.sent["consume.success"], "stored": run.remaining},
            {"taken": sample.lines, "stored": sample.lines})
@@ -107,7 +102,7 @@ def consume_with_flow(_: Engine, space: Workspace, sample: Sample) -> Figures:
 def consume_with_kcat(space: Workspace, _: Sample) -> Figures:
     with _topic(space) as (server, topic):
         _fill(server, topic, space)
-        _touch_memory(space)
+        space.touch_memory()
         command = ["bash", "-c", 'exec "${@:2}" > "$1"', "bash", space.output, *_reading(server, topic, "%k %s\\n")]
         with Process(command, space.timeout_seconds) as process, space.output.open("ab+") as file:
             figures = process.finish()
@@ -121,7 +116,7 @@ def consume_with_kcat(space: Workspace, _: Sample) -> Figures:
 def publish_with_flow(flow: str, engine: Engine, space: Workspace, _: Sample) -> Figures:
     expected = _input_checksum(space)
     with _topic(space) as (server, topic):
-        _touch_memory(space)
+        space.touch_memory()
         outcome = engine.drain(space, _flow(space, flow, server, topic))
         _check_topic(server, topic, expected)
     return outcome.figures
@@ -131,7 +126,7 @@ def publish_with_kcat(space: Workspace, _: Sample) -> Figures:
     """In one transaction."""
     expected = _input_checksum(space)
     with _topic(space) as (server, topic):
-        _touch_memory(space)
+        space.touch_memory()
         with Process(_writing(server, topic, space.input), space.timeout_seconds) as process:
             figures = process.finish()
         _check_topic(server, topic, expected)

@@ -39,8 +39,9 @@ def _send(path: Path, port: int) -> None:
         link.sendfile(file)
 
 
-def _seconds_to_pass(server: Server, path: Path, port: int) -> float:
+def _seconds_to_pass(space: Workspace, server: Server, path: Path, port: int) -> float:
     server.await_listener(port)
+    space.touch_memory()
     began = server.seconds_since_start()
     with ThreadPoolExecutor(1) as pool:
         pool.submit(_send, path, port)
@@ -51,7 +52,7 @@ def receive_with_flow(engine: Engine, space: Workspace, sample: Sample) -> Figur
     assert isinstance(sample, SyslogMessages)
     port = free_port()
     with engine.serve(space, FLOWS / "syslog.json", {"port": port}, space.output) as server:
-        seconds = _seconds_to_pass(server, space.input, port)
+        seconds = _seconds_to_pass(space, server, space.input, port)
         ended = engine.stop(server)
     expect_ends(ended, {"route.severe": sample.severe, "route.unmatched": sample.lines - sample.severe - 1,
                         "write.success": 1})
@@ -66,7 +67,7 @@ def receive_with_rsyslog(is_synced: bool, space: Workspace, sample: Sample) -> F
         sample.write(path)
     rules.write_text(_RSYSLOG_RULES.format(scratch=space.scratch, port=port, queue=_SYNCED_QUEUE if is_synced else ""))
     with Server([RSYSLOG, "-n", "-iNONE", "-f", rules], space, space.scratch / "last", None) as server:
-        seconds = _seconds_to_pass(server, path, port)
+        seconds = _seconds_to_pass(space, server, path, port)
         server.stop()
     expect({"severe": (space.scratch / "severe").read_bytes().count(b"\n")}, {"severe": sample.severe})
     return {MESSAGE_TIME: seconds / sample.lines}

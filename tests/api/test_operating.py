@@ -1,6 +1,7 @@
 """Watching, steering, repairing and backing up a flow while it runs."""
 
 import json
+import socket
 import subprocess
 
 from running import HOLDING, MAIN_JOB, PROJECT, SLUICE, FlowTest, eventually
@@ -11,6 +12,12 @@ def holding(**changes):
     flow = json.loads("".join(lines))
     flow["processors"].update(changes.pop("processors", {}))
     return {**flow, **changes}
+
+
+def free_udp_port():
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
 
 
 class Operating(FlowTest):
@@ -74,9 +81,12 @@ class Operating(FlowTest):
     def test_the_metrics_and_the_example_alerts_pass_promtool(self):
         flow = json.loads(MAIN_JOB.replace('"route"', json.dumps('ro"u\\te')))
         flow["processors"]["notify-result"]["disabled"] = True
+        flow["processors"]["listen"] = {"type": "ListenUDP", "terminate": ["success"],
+                                        "properties": {"Port": free_udp_port()}}
         self.start(flow)
         self.drop("a.txt", "a\nb\n")
         eventually(lambda: len(self.get("getStatus")["waiters"]) == 2 and self.queued("mark-kept -> notify-result"))
+        eventually(lambda: self.processor("listen")["dropped_messages"] == 0)
         metrics = self.ask("getMetrics").text
         subprocess.run(["promtool", "check", "metrics"], input=metrics, text=True, check=True)
         samples = dict(line.rsplit(" ", 1) for line in metrics.splitlines() if not line.startswith("#"))
@@ -88,7 +98,8 @@ class Operating(FlowTest):
         alerts = PROJECT / "examples" / "operating" / "alerts.yml"
         subprocess.run(["promtool", "check", "rules", alerts], check=True, capture_output=True)
         for word in alerts.read_text().replace("(", " ").replace("[", " ").split():
-            if word.startswith("sluice_"):
+            # Lag needs a broker, so the tests of ConsumeAMQP look for that metric.
+            if word.startswith("sluice_") and word != "sluice_consumer_lag_messages":
                 self.assertIn(f"# TYPE {word} ", metrics)
 
     def test_a_lone_node_is_a_cluster_of_one(self):

@@ -13,7 +13,7 @@ class PublishKafka final : public BatchSink {
   /// A transaction costs some 30 ms whatever its size, most of it until the broker takes the next one.
   Policy policy() const override {
     if (!settings_.is_transactional) return {};
-    return {.count = 100'000, .bytes = mebibytes(128), .outgrows_queues = true, .needs_fencing = true};
+    return {.count = 250'000, .bytes = mebibytes(256), .outgrows_queues = true, .needs_fencing = true};
   }
 
   std::size_t flowfiles_per_turn() const override { return 500; }
@@ -63,8 +63,8 @@ messages that the broker refused together with its own may be overtaken by later
 invalid, forbidden or missing. A missing topic is first given the service's `Max Metadata Wait Time` for the broker to
 create it. While the brokers are down or refuse to sign in, the queue waits.
 
-**Under load** a transaction grows to 100,000 flowfiles, 128 MB or one second. The incoming queue may then pass its
-limits by two such transactions, unless those limits are below 5,000 flowfiles or 512 MB. Each task buffers 32 MB.
+**Under load** a transaction grows to 250,000 flowfiles, 256 MB or one second. The incoming queue may then pass its
+limits by two such transactions, unless those limits are below 5,000 flowfiles or 1 GB. Each task buffers 32 MB.
 
 Unlike in NiFi 2.3, an outage or another flowfile's fault sends nothing to `failure`. `Kafka Key` is the key and not an
 attribute's name, the pieces between demarcators have the key too, and a `hex` key is decoded.)",
