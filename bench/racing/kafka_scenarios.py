@@ -103,7 +103,8 @@ def consume_with_kcat(space: Workspace, _: Sample) -> Figures:
     with _topic(space) as (server, topic):
         _fill(server, topic, space)
         space.touch_memory()
-        command = ["bash", "-c", 'exec "${@:2}" > "$1"', "bash", space.output, *_reading(server, topic, "%k %s\\n")]
+        command = ["bash", "-c", 'exec "${@:2}" > "$1"', "bash", str(space.output),
+                   *_reading(server, topic, "%k %s\\n")]
         with Process(command, space.timeout_seconds) as process, space.output.open("ab+") as file:
             figures = process.finish()
             os.fdatasync(file)

@@ -60,13 +60,20 @@ test("a stuck waiter shows how far it is and why, and moves once that is mended"
 
 test("a consumer that is held back shows its lag, in all and by partition", async (t) => {
   const script = `${process.env.EXAMPLES}/../tools/scripts/kafka_server.py`;
-  const broker = spawn("/usr/bin/python3", ["-B", script, "--topic", "orders:2"], { stdio: ["ignore", "pipe", "inherit"] });
+  const broker = spawn("/usr/bin/python3", ["-B", script, "--topic", "orders:2"], {
+    stdio: ["ignore", "pipe", "inherit"],
+  });
   t.after(() => broker.kill() && once(broker, "exit"));
   const address = String(await once(broker.stdout, "data", { signal: AbortSignal.timeout(300_000) })).trim();
   for (const partition of ["0", "1"])
     execFileSync("kcat", ["-P", "-b", address, "-t", "orders", "-p", partition], { input: lines(2050) });
 
-  const properties = { "Kafka Connection Service": "kafka", "Group ID": "g", Topics: "orders", "Auto Offset Reset": "earliest" };
+  const properties = {
+    "Kafka Connection Service": "kafka",
+    "Group ID": "g",
+    Topics: "orders",
+    "Auto Offset Reset": "earliest",
+  };
   const { page, part, shows, picture } = await visit(t, browser, {
     services: { kafka: { type: "Kafka3ConnectionService", properties: { "Bootstrap Servers": address } } },
     processors: {
