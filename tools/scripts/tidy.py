@@ -73,8 +73,8 @@ def headers_for(unit: Path) -> Path:
 
 
 def precompile(headers: Path) -> None:
-    subprocess.run(["clang++-22", *OPTIONS, "-fpch-instantiate-templates", "-x", "c++-header", headers,
-                    "-o", f"{headers}.pch"], check=True)
+    subprocess.run(["clang++-22", *OPTIONS, "-DGTEST_HAS_PTHREAD=1", "-fpch-instantiate-templates", "-x", "c++-header",
+                    headers, "-o", f"{headers}.pch"], check=True)
 
 
 def check(unit: Path, stamp: Path) -> bool:
