@@ -51,7 +51,10 @@ class Session:
         marker = f"marker/{uuid.uuid4().hex}"
 
         def begin(client, end):
-            client.on_message = lambda _, __, message: end() if message.topic == marker else self._keep(message)
+            # The answer to unsubscribing shows that the broker has read the acknowledgements before it. Closing the
+            # connection sooner can lose those, and the next visit would get their messages again.
+            client.on_unsubscribe = end
+            client.on_message = lambda _, __, it: client.unsubscribe(marker) if it.topic == marker else self._keep(it)
             while not client.is_connected():
                 assert client.loop(0.1) == 0
             after()
