@@ -21,8 +21,8 @@ std::size_t number_of(const ClientConfig& config, std::string_view name) {
 const ClientConfig& Fetcher::configure(ClientConfig& config) {
   config.set("auto.offset.reset", "error");
   config.set("enable.partition.eof", "true");
-  // The buffer can exceed its limits by one answer from each broker, in which a message takes 300 bytes more.
-  config.set_default("queued.max.messages.kbytes", "8192");
+  // The service has set the buffer's limit in bytes. The buffer can exceed both limits by one answer from each broker,
+  // in which a message takes 300 bytes more.
   config.set_default("queued.min.messages", "20000");
   const std::size_t fetch_bytes = std::max<std::size_t>(mebibytes(1).bytes, number_of(config, "message.max.bytes"));
   config.set_default("fetch.max.bytes", std::to_string(fetch_bytes));
