@@ -6,7 +6,8 @@ import subprocess
 import uuid
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from pathlib import Path
 
 from harness import kernel
@@ -27,19 +28,25 @@ _REMAINS = 1  # the exit status of a single pass that leaves flowfiles behind
 _FAST_READING = ("-X", "queued.max.messages.kbytes=2097151", "-X", "queued.min.messages=10000000",
                  "-X", "fetch.wait.max.ms=10")
 
-_warmed: set[int] = set()
+
+@cache
+def _warm_broker(space: Workspace) -> None:
+    """It handles the input twice each way, so that its code is compiled."""
+    for _ in range(2):
+        with _new_topic() as (server, name):
+            _fill(server, name, space)
+            subprocess.run(_reading(server, name), stdout=subprocess.DEVNULL, check=True)
+
+
+def _topic(space: Workspace) -> AbstractContextManager[tuple[Kafka, str]]:
+    """A new one, on a warm broker."""
+    _warm_broker(space)
+    return _new_topic()
 
 
 @contextmanager
-def _topic(space: Workspace) -> Iterator[tuple[Kafka, str]]:
-    """A new one. Before the first, the broker handles the input twice each way, so that its code is compiled."""
+def _new_topic() -> Iterator[tuple[Kafka, str]]:
     server = kafka_broker()
-    if server.port not in _warmed:
-        _warmed.add(server.port)
-        for _ in range(2):
-            with _topic(space) as (_, name):
-                _fill(server, name, space)
-                subprocess.run(_reading(server, name), stdout=subprocess.DEVNULL, check=True)
     name = uuid.uuid4().hex
     server.create_topic(name, _PARTITIONS, {"file.delete.delay.ms": "0"})
     kernel.sync_file_system(server.directory)
