@@ -81,7 +81,8 @@ struct NifiCompanionSecret {
   std::string companion;
 };
 
-/// A relationship that NiFi added in the release `since`. Before that, its flowfiles went to `split_from`.
+/// A relationship that NiFi added in the release `since`. Before that, its flowfiles went to `split_from`. If
+/// that is empty, the relationship is Sluice's own, and the importer terminates it.
 struct NifiAddedRelationship {
   std::string relationship;
   std::string split_from;

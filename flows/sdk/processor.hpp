@@ -8,6 +8,7 @@
 //   Resumable   the same, for work that takes several transactions
 //   Parking     holds flowfiles until a signal comes
 //   Gathering   holds flowfiles in its state, as a merge does
+//   Triggered   takes and sends flowfiles as it chooses, as NiFi's processors do: see triggered.hpp
 //   Sink        acts on the outside world, for one flowfile at a time
 //   BatchSink   the same, for many flowfiles in one transaction: see batch_sink.hpp
 //   Source      polls the outside world
@@ -42,9 +43,11 @@ class Source;
 class Step;
 class StubbableSink;
 class TestDirectory;
+class Triggered;
 
 /// A processor, typed as the form that it derives from.
-using ProcessorForm = std::variant<Plain*, Resumable*, Parking*, Gathering*, Sink*, BatchSink*, Source*, Listener*>;
+using ProcessorForm =
+    std::variant<Plain*, Resumable*, Parking*, Gathering*, Triggered*, Sink*, BatchSink*, Source*, Listener*>;
 
 /// The root of all forms. Spec::create makes one, and the engine owns it. Its constructor only reads its Setup and
 /// opens nothing, since `sluice validate` constructs it too.

@@ -3,6 +3,7 @@
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/sdk/setup.hpp>
+#include <sluice/flows/sdk/worker_settings.hpp>
 
 namespace sluice {
 namespace {
@@ -59,7 +60,11 @@ std::string checked(const PropertySpec& rules, std::string text) {
 
 Setup::Setup(std::shared_ptr<const Spec> spec, const Values& values, const Parameters& parameters,
              const SetupContext& context)
-    : spec_(std::move(spec)), has_input_(context.has_input) {
+    : spec_(std::move(spec)),
+      find_service_(context.find_service),
+      workers_(context.workers),
+      tasks_(context.tasks),
+      has_input_(context.has_input) {
   for (const RelationshipSpec& relationship : spec_->relationships) {
     if (!relationship.conditional) relationships_.push_back(relationship.name);
   }
@@ -151,13 +156,13 @@ void Setup::add_value(const PropertySpec& rules, Value value, const Parameters& 
 template <class Make>
 auto Setup::make(const Make& construct) {
   decltype(construct(*this)) made;
-  if (has_errors() || lacks_service_) return made;
   try {
-    made = construct(*this);
+    if (!has_errors() && !lacks_service_) made = construct(*this);
   } catch (const Exception& error) {
     refuse("", error.what());
   }
-  if (has_errors()) made.reset();
+  find_service_ = nullptr;
+  if (has_errors() || lacks_service_) made.reset();
   return made;
 }
 
@@ -192,6 +197,30 @@ ByteSize Setup::size(std::string_view name) const { return parse_size(text(name)
 Duration Setup::duration(std::string_view name) const { return parse_duration(text(name)); }
 
 Regex Setup::regex(std::string_view name) const { return Regex(text(name)); }
+
+std::shared_ptr<Service> Setup::use_service(std::string_view name) {
+  if (const auto used = used_services_.find(name); used != used_services_.end()) return used->second;
+  if (!find_service_) return nullptr;
+  std::shared_ptr<Service> service;
+  try {
+    service = find_service_(name, {});
+  } catch (const Error&) {
+    return nullptr;
+  }
+  lacks_service_ = lacks_service_ || !service;
+  return used_services_.emplace(name, std::move(service)).first->second;
+}
+
+std::string Setup::remember(std::string_view key, const std::function<std::string()>& find_out) {
+  if (const auto known = remembered_.find(key); known != remembered_.end()) return known->second;
+  return remembered_.emplace(key, find_out()).first->second;
+}
+
+std::shared_ptr<const WorkerSettings> Setup::workers() {
+  if (!workers_) workers_ = std::make_shared<const WorkerSettings>();
+  remember("worker settings", [&] { return workers_->fingerprint(); });
+  return workers_;
+}
 
 std::vector<std::string> Setup::dynamic_names() const {
   std::vector<std::string> names;

@@ -4,6 +4,7 @@
 // the services that they name. The constructor must copy what it needs, and keep no reference to the Setup.
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -18,6 +19,7 @@
 namespace sluice {
 
 class Redactor;
+struct WorkerSettings;
 
 struct PropertyProblem {
   std::string property;  ///< empty if it concerns the processor as a whole
@@ -30,12 +32,16 @@ struct PropertyProblem {
 /// What a Setup needs to know of the rest of the flow.
 struct SetupContext {
   /// The service of that name. Throws Error if the flow has none, or it is not of that kind. Returns null if the
-  /// service has errors of its own.
+  /// service has errors of its own. An empty `kind` stands for any.
   std::function<std::shared_ptr<Service>(std::string_view name, std::string_view kind)> find_service;
   /// Whether a connection leads to it from another processor.
   bool has_input = true;
   /// Knows which attributes are secret. Null if only those with the usual names are.
   const Redactor* redactor = nullptr;
+  /// Null for the defaults.
+  std::shared_ptr<const WorkerSettings> workers;
+  /// How many tasks the flow gives it.
+  std::size_t tasks = 1;
 };
 
 /// The checked properties of one processor or service. A value. Not thread-safe.
@@ -59,7 +65,10 @@ class Setup {
   /// Indexed by Relationship::index. Complete after create().
   const std::vector<std::string>& relationships() const { return relationships_; }
 
-  // For the processor's constructor.
+  /// All that remember() has kept, by key. A reload restarts the processor or service if this has changed.
+  const std::map<std::string, std::string, std::less<>>& remembered() const { return remembered_; }
+
+  // For the processor's constructor. It may be run several times, on copies of the Setup that it was first run on.
 
   /// Whether the property has a value, the flow's or the default.
   bool has(std::string_view name) const;
@@ -86,6 +95,20 @@ class Setup {
   std::shared_ptr<Kind> service(std::string_view name) const {
     return has(name) ? std::dynamic_pointer_cast<Kind>(find(name)->service) : nullptr;
   }
+
+  /// The flow's service of that name, of any kind, or null. It is for a property whose type cannot say that it names a
+  /// service. Every run of the constructor must ask for the same names.
+  std::shared_ptr<Service> use_service(std::string_view name);
+
+  /// For what the processor takes from outside the flow, such as a script's file. Calls `find_out` in the first run of
+  /// the constructor, and returns that same text in all.
+  std::string remember(std::string_view key, const std::function<std::string()>& find_out);
+
+  /// How the flow runs users' own code: see worker_settings.hpp.
+  std::shared_ptr<const WorkerSettings> workers();
+
+  /// How many tasks the flow asks for.
+  std::size_t tasks() const { return tasks_; }
 
   /// For a type that is a source unless it is given input.
   bool has_input() const { return has_input_; }
@@ -124,6 +147,12 @@ class Setup {
   std::vector<std::string> relationships_;
   std::vector<PropertyProblem> problems_;
   Parameters parameters_;  ///< only if compile() needs them
+  /// Only until the first run of the constructor has ended.
+  decltype(SetupContext::find_service) find_service_;
+  std::map<std::string, std::shared_ptr<Service>, std::less<>> used_services_;
+  std::map<std::string, std::string, std::less<>> remembered_;
+  std::shared_ptr<const WorkerSettings> workers_;
+  std::size_t tasks_;
   bool has_input_;
   bool lacks_service_ = false;
 };

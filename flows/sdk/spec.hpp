@@ -61,6 +61,8 @@ struct PropertySpec {
   std::vector<DependentProperty> dependents;
   /// The value lists other processors' failure relationships, which must exist in the flow.
   bool names_failures = false;
+  /// Further kinds of service that will do in place of `service`.
+  std::vector<std::string> other_services;
 };
 
 struct RelationshipSpec {
@@ -104,7 +106,8 @@ struct Spec {
   std::string provides;
   std::function<std::shared_ptr<Service>(Setup&)> create_service;
 
-  /// With this value of a property, the processor runs on a cluster's primary node only, whatever the flow says.
+  /// With this value of a property, the processor runs on a cluster's primary node only, whatever the flow says. With
+  /// an empty name and value it always does.
   std::optional<PropertyValue> primary_only_when;
   /// It raises signals that other processors wait for. The web UI looks upstream of it for the cause of a long wait.
   bool sends_signals = false;
@@ -112,6 +115,8 @@ struct Spec {
   bool keeps_bins = false;
   /// How the type differs from NiFi's, for the importer.
   NifiMapping nifi;
+  /// Further kinds that a service is of, besides `provides`.
+  std::vector<std::string> also_provides;
 };
 
 /// For Spec::create.

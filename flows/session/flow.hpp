@@ -15,6 +15,7 @@
 
 #include <sluice/flows/base/units.hpp>
 #include <sluice/flows/sdk/setup.hpp>
+#include <sluice/flows/sdk/worker_settings.hpp>
 
 namespace sluice {
 
@@ -64,6 +65,8 @@ struct Settings {
 
   /// Attributes to mask, besides those with the usual names for credentials. `*` stands for any text.
   std::vector<std::string> secret_attributes;
+
+  WorkerSettings workers;
 
   bool operator==(const Settings&) const = default;
 };

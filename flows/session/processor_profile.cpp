@@ -1,6 +1,7 @@
 #include <variant>
 
 #include <sluice/flows/sdk/batch_sink.hpp>
+#include <sluice/flows/sdk/triggered.hpp>
 #include <sluice/flows/session/processor_profile.hpp>
 
 namespace sluice::session {
@@ -38,6 +39,8 @@ ProcessorProfile describe(const Gathering& gathering) {
   profile.reassembles = gathering.reassembles();
   return profile;
 }
+
+ProcessorProfile describe(const Triggered& triggered) { return describe_input(triggered); }
 
 ProcessorProfile describe(const Sink& sink) {
   ProcessorProfile profile = describe(static_cast<const Plain&>(sink));

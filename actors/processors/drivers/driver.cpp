@@ -24,6 +24,7 @@ struct DriverMaker {
   Made operator()(Gathering* gathering) const { return std::make_unique<GatheringDriver>(*gathering); }
   Made operator()(Sink* sink) const { return std::make_unique<SinkDriver>(*sink, request_tending); }
   Made operator()(BatchSink* sink) const { return std::make_unique<BatchSinkDriver>(*sink); }
+  Made operator()(Triggered* /*triggered*/) const { return nullptr; }
   Made operator()(Source* /*source*/) const { return nullptr; }
 
   std::function<void()> request_tending;
