@@ -1,0 +1,14 @@
+package sluice.worker.services;
+
+import org.apache.nifi.controller.ControllerService;
+import sluice.worker.Component;
+
+/** Presents the engine's services under NiFi's interfaces. They reach the engine through session.ServiceCall. */
+public final class NativeServices {
+  private NativeServices() {}
+
+  /** Makes no call. The worker neither initializes, validates nor enables the result. Any thread may use it. */
+  public static ControllerService create(Component service) {
+    throw new UnsupportedOperationException("Java code cannot use a " + service.nativeKind());
+  }
+}
