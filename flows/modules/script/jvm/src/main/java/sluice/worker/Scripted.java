@@ -12,6 +12,11 @@ public interface Scripted {
   /** The line of the innermost frame that is the script's, or 0. Any thread may call this while the script runs. */
   int scriptLine(StackTraceElement[] stack);
 
+  /** The script's line that a thread is at, or 0. Prefer it to the thread's stack, which in Jython has no lines. */
+  default int scriptLine(Thread thread) {
+    return scriptLine(thread.getStackTrace());
+  }
+
   /** The script's line that threw this very exception, or 0. The worker asks about each cause, innermost first. */
   default int scriptLine(Throwable thrown) {
     return scriptLine(thrown.getStackTrace());
