@@ -1,0 +1,134 @@
+"""Reads and writes records through the engine's services, a block at a time."""
+
+from __future__ import annotations
+
+import base64
+import datetime
+import decimal
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from .flowfile import FlowFile
+from .session import Session
+from .wire import Json
+
+DECIMAL, BYTES, DATE, TIME, TIMESTAMP = "\0decimal", "\0bytes", "\0date", "\0time", "\0timestamp"
+
+_EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.timezone.utc)
+
+#: For each tag, what to make of its member's value.
+Converters = Mapping[str, Callable[[Any], Any]]
+
+PYTHON_VALUES: Converters = {
+    DECIMAL: decimal.Decimal,
+    BYTES: base64.b64decode,
+    DATE: lambda days: _EPOCH.date() + datetime.timedelta(days),
+    TIME: lambda nanoseconds: (_EPOCH + datetime.timedelta(0, 0, nanoseconds // 1000)).time(),
+    TIMESTAMP: lambda parts: _EPOCH + datetime.timedelta(0, parts[0], parts[1] // 1000),
+}
+
+
+def decode_block(answer: Json, block: bytes, converters: Converters = PYTHON_VALUES) -> list[Json]:
+    def convert(members: Json) -> Any:
+        if len(members) == 1:
+            (name, value), = members.items()
+            if name in converters:
+                return converters[name](value)
+        return members
+
+    records: list[Json] = json.loads(block.decode("utf-8", "surrogateescape"),
+                                     object_hook=convert if answer.get("tags") else None)
+    return records
+
+
+def _encode_value(value: Any) -> Any:
+    if isinstance(value, decimal.Decimal):
+        return {DECIMAL: str(value)} if value.is_finite() else float(value)
+    if isinstance(value, (bytes, bytearray, memoryview)):
+        return {BYTES: base64.b64encode(value).decode()}
+    if isinstance(value, datetime.datetime):
+        since = value.astimezone(datetime.timezone.utc) - _EPOCH
+        return {TIMESTAMP: [since.days * 86400 + since.seconds, since.microseconds * 1000]}
+    if isinstance(value, datetime.date):
+        return {DATE: (value - _EPOCH.date()).days}
+    if isinstance(value, datetime.time):
+        return {TIME: (((value.hour * 60 + value.minute) * 60 + value.second) * 1000000 + value.microsecond) * 1000}
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "tolist"):  # numpy's numbers and arrays
+        return value.tolist()
+    raise TypeError(f"a record cannot hold a value of type {type(value).__name__}")
+
+
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=_encode_value).encode
+
+
+def encode_block(records: Sequence[Any]) -> bytes:
+    return _encode(records).encode("utf-8", "surrogateescape")
+
+
+class RecordReader:
+    """The records of an input, as one list after another. `options` are those of the protocol's `read`."""
+
+    def __init__(self, session: Session, service: str, flowfile: FlowFile, converters: Converters = PYTHON_VALUES,
+                 **options: Any) -> None:
+        self._session = session
+        self._service = service
+        self._converters = converters
+        #: What the engine said of the latest block.
+        self.answer, self._block = session.call_service({"service": service, "method": "read", **options}, flowfile,
+                                                        flowfile)
+        self.schema: str | None = self.answer.get("schema")
+        self._number = self.answer["reader"]
+
+    def __iter__(self) -> Iterator[list[Json]]:
+        while True:
+            yield decode_block(self.answer, self._block, self._converters)
+            if not self.answer.get("more"):
+                return
+            self.answer, self._block = self._call("next")
+
+    def close(self) -> None:
+        """Needed only if the records were not read to their end."""
+        if self.answer.get("more"):
+            self._call("close")
+            self.answer = {}
+
+    def _call(self, method: str) -> tuple[Json, bytes]:
+        return self._session.call_service({"service": self._service, "method": method, "reader": self._number})
+
+
+class RecordWriter:
+    """Writes records to `content`. `options` are those of the protocol's `open_writer`."""
+
+    def __init__(self, session: Session, service: str, flowfile: FlowFile | None, **options: Any) -> None:
+        self.content = session.writer()
+        self._session = session
+        self._service = service
+        answer, _ = session.call_service({"service": service, "method": "open_writer", **options}, flowfile)
+        self._number: int | None = answer["writer"]
+        self._mime_type: str = answer["mime_type"]
+
+    def write(self, block: bytes, **options: Any) -> None:
+        self._call("write", block, options)
+
+    def finish(self, block: bytes = b"", **options: Any) -> dict[str, str]:
+        """Writes a last block, and returns the attributes that describe the content."""
+        answer = self._call("finish", block, options)
+        while answer.get("more"):
+            answer = self._call("finish", b"", {})
+        self._number = None
+        return {**answer.get("attributes", {}), "record.count": str(answer["count"]), "mime.type": self._mime_type}
+
+    def close(self) -> None:
+        """Needed only if it was not finished."""
+        if self._number is not None:
+            self._call("close", b"", {})
+            self._number = None
+
+    def _call(self, method: str, block: bytes, options: Json) -> Json:
+        request = {"service": self._service, "method": method, "writer": self._number, **options}
+        answer, written = self._session.call_service(request, payload=block)
+        self.content.write(written)
+        return answer
