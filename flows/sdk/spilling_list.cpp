@@ -58,7 +58,12 @@ void SpillingList::append(std::string_view item) {
 
 std::optional<std::string_view> SpillingList::next() {
   if (position_ == size_bytes()) return std::nullopt;
-  return take(Decoder(take(length_bytes)).ordered());
+  return take(Decoder(take(length_bytes, memory_limit.bytes)).ordered(), memory_limit.bytes);
+}
+
+std::string_view SpillingList::at(std::uint64_t position) {
+  position_ = position;
+  return take(Decoder(take(length_bytes, 0)).ordered(), 0);
 }
 
 void SpillingList::clear() {
@@ -75,12 +80,12 @@ void SpillingList::write_out() {
   unwritten_.clear();
 }
 
-std::string_view SpillingList::take(std::size_t size) {
+std::string_view SpillingList::take(std::size_t size, std::uint64_t read_ahead_bytes) {
   const std::uint64_t start = std::exchange(position_, position_ + size);
   if (start >= file_bytes_) return std::string_view(unwritten_).substr(start - file_bytes_, size);
   if (start < window_start_ || position_ > window_start_ + window_.size()) {
     window_start_ = start;
-    window_.resize(std::min(std::max<std::uint64_t>(size, memory_limit.bytes), file_bytes_ - start));
+    window_.resize(std::min(std::max<std::uint64_t>(size, read_ahead_bytes), file_bytes_ - start));
     transfer(pread, "read", file_.number(), window_, start);
   }
   return std::string_view(window_).substr(start - window_start_, size);

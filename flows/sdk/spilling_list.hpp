@@ -27,13 +27,16 @@ class SpillingList {
   /// Makes next() start again from the first item.
   void rewind() { position_ = 0; }
 
+  /// The item that was appended when size_bytes() was `position`. It reads nothing ahead, and next() goes on after it.
+  std::string_view at(std::uint64_t position);
+
   void clear();
 
   std::uint64_t size_bytes() const { return file_bytes_ + unwritten_.size(); }
 
  private:
   void write_out();
-  std::string_view take(std::size_t size);
+  std::string_view take(std::size_t size, std::uint64_t read_ahead_bytes);
 
   os::Descriptor file_;
   std::uint64_t file_bytes_ = 0;

@@ -29,6 +29,8 @@ struct BlockWriterOptions {
   records::SchemaPtr like;
   /// The records are converted to `schema`, even if the writer has a schema of its own.
   bool overrides_own_schema = false;
+  /// A value of another kind than its field is converted where that loses nothing, as `"5"` is for an int.
+  bool coerces = false;
   /// Every record counts as Record::is_verbatim.
   bool is_verbatim = false;
   /// See RecordPrinter::expect_single_record().
@@ -40,9 +42,6 @@ class BlockWriter {
  public:
   /// `writer` and `spool` must outlive it. Several may share one spool.
   BlockWriter(const records::RecordWriter& writer, FlowFile flowfile, BlockWriterOptions options, SpillingList& spool);
-
-  /// If it widens, adds the fields of a schema that the next records have.
-  void add_fields(const records::SchemaPtr& schema);
 
   void write(std::string_view block);
 
@@ -59,12 +58,17 @@ class BlockWriter {
 
  private:
   std::unique_ptr<records::RecordSink> open_sink() const;
+  void keep(std::string_view block);
+  bool coerce_if_needed(const records::Schema& schema);
   void print(std::string_view block);
 
   const records::RecordWriter& writer_;
   FlowFile flowfile_;
   BlockWriterOptions options_;
   SpillingList& spool_;
+  bool has_own_schema_;
+  records::SchemaPtr schema_;  ///< `options_.schema`, as far as it has been widened
+  bool may_need_coercion_ = false;
   std::vector<std::uint64_t> kept_blocks_;  ///< positions in the spool
   std::size_t printed_blocks_ = 0;
   std::unique_ptr<records::RecordSink> sink_;  ///< null while blocks are kept
