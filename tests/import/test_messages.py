@@ -9,13 +9,13 @@ from exports import ImportTest, component, converting, export, fed
 class MissingTypes(ImportTest):
     def test_are_named_with_an_alternative_and_summed_up_once(self) -> None:
         custom = component("d", "") | {"type": "com.example.Shred"}
-        imported = self.imported(export(component("a", "ExecuteScript"), component("b", "ExecuteScript"),
+        imported = self.imported(export(component("a", "PutEmail"), component("b", "PutEmail"),
                                         component("c", "NotYetInvented"), custom))
         self.assertEqual(imported.code, 1)
-        self.assertRegex(imported.messages, '"a": Sluice does not have NiFi\'s ExecuteScript; .*ExecuteStreamCommand')
+        self.assertRegex(imported.messages, '"a": Sluice does not have NiFi\'s PutEmail; .*ExecuteStreamCommand')
         self.assertIn('"c": Sluice does not have NiFi\'s NotYetInvented;', imported.messages)
         self.assertIn('"d": Sluice does not have the NiFi extension "com.example.Shred"', imported.messages)
-        self.assertEqual(imported.messages.count("3 types that Sluice lacks: ExecuteScript (2 times), "), 1)
+        self.assertEqual(imported.messages.count("3 types that Sluice lacks: PutEmail (2 times), "), 1)
         self.assertNotIn("choose from", imported.messages)
 
     def test_a_flow_file_tells_them_from_typos(self) -> None:
