@@ -38,6 +38,14 @@ std::vector<std::string> secret_values(const config::FlattenedFlow& flattened) {
   return {values.begin(), values.end()};
 }
 
+/// Null if there are none. Each load has its own copy, so that a reload notices a file that has changed.
+std::shared_ptr<const Catalog> with_worker_types(const Catalog& given, const WorkerSettings& settings) {
+  if (!given.has_worker_types() && settings.nars.empty() && settings.python_processors.empty()) return nullptr;
+  auto catalog = std::make_shared<Catalog>(given);
+  catalog->add_worker_types(settings);
+  return catalog;
+}
+
 void read_flow(config::ConfigReader& reader, const Json& document, const LoadOptions& options, const Names& triggered,
                CheckedFlow& checked) {
   if (!config::check_keys(reader, document, "the flow", config::flow_keys)) return;
@@ -53,7 +61,9 @@ void read_flow(config::ConfigReader& reader, const Json& document, const LoadOpt
   flow.redactor = std::make_shared<Redactor>(flow.settings.secret_attributes, secret_values(flattened));
 
   std::optional<Catalog> built_in;
-  const Catalog& catalog = options.catalog != nullptr ? *options.catalog : built_in.emplace(Catalog::built_in());
+  const Catalog& given = options.catalog != nullptr ? *options.catalog : built_in.emplace(Catalog::built_in());
+  checked.catalog = with_worker_types(given, flow.settings.workers);
+  const Catalog& catalog = checked.catalog ? *checked.catalog : given;
   config::ServiceResolver services(reader, flattened.services, catalog, options.running);
   std::vector<bool> is_fed(flattened.nodes.size());
   for (std::size_t index = 0; options.allow_loose_ends && index < is_fed.size(); ++index) {

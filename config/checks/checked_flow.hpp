@@ -14,6 +14,7 @@
 
 namespace sluice {
 
+class Catalog;
 struct Json;
 
 using RelationshipsByName = std::map<std::string, std::set<std::string>>;
@@ -28,6 +29,8 @@ struct CheckedFlow {
   /// The flow as it was read or imported, with its secrets. A group from a file has that file's document as `body`.
   std::shared_ptr<const Json> document;
   bool is_imported = false;  ///< the file is NiFi's
+  /// The types that it was checked with, if any are from NARs or Python files. Otherwise null.
+  std::shared_ptr<const Catalog> catalog;
 };
 
 }  // namespace sluice

@@ -27,7 +27,7 @@ std::shared_ptr<const Spec> read_type(ConfigReader& reader, const Json& json, co
   }
   const std::string problem =
       spec ? fmt::format("{} belongs under \"{}\"", *type, role == ComponentRole::processor ? "services" : "processors")
-           : fmt::format("unknown type {}; {}", quote(*type), suggest(*type, catalog.types()));
+           : unknown_type_message(*type, catalog);
   reader.error(*json.find("type"), fmt::format("{}: {}", what, problem));
   return nullptr;
 }

@@ -31,4 +31,7 @@ std::string type_of_class(std::string_view class_name, const Catalog& catalog);
 /// Nothing if it is neither one of NiFi's types nor a Java class, and so probably misspelled.
 std::optional<std::string> explain_missing_type(std::string_view type, const Catalog& catalog);
 
+/// For a type of which explain_missing_type() knows nothing.
+std::string unknown_type_message(std::string_view type, const Catalog& catalog);
+
 }  // namespace sluice::config

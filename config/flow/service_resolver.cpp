@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <sluice/config/flow/components.hpp>
 #include <sluice/config/flow/definition_builder.hpp>
 #include <sluice/config/flow/flow_keys.hpp>
@@ -5,6 +7,29 @@
 #include <sluice/flows/base/text.hpp>
 
 namespace sluice::config {
+namespace {
+
+std::vector<std::string> kinds_of(const Spec& spec) {
+  std::vector<std::string> kinds{spec.provides};
+  kinds.insert(kinds.end(), spec.also_provides.begin(), spec.also_provides.end());
+  return kinds;
+}
+
+bool is_java_interface(std::string_view kind) { return kind.find('.') != std::string_view::npos; }
+
+/// Explains a mismatch between one of Sluice's own kinds and a Java interface.
+std::string advice_on_kinds(std::string_view given, std::string_view needed, const Catalog& catalog) {
+  if (!is_java_interface(needed))
+    return is_java_interface(given) ? ": a Java service of that kind can serve only Java components" : "";
+  std::vector<std::string_view> types;
+  for (const auto& [type, spec] : catalog.specs()) {
+    if (std::ranges::count(kinds_of(*spec), needed) > 0) types.push_back(type);
+  }
+  if (types.empty()) return ": that takes a Java service, so give a NAR that has one with --nar";
+  return fmt::format(": that takes a Java service, of the type {}", fmt::join(types, " or "));
+}
+
+}  // namespace
 
 ServiceResolver::ServiceResolver(ConfigReader& reader, const std::vector<FlattenedFlow::Component>& services,
                                  const Catalog& catalog, const Flow* running)
@@ -26,7 +51,7 @@ void ServiceResolver::read(Entry& entry) {
     DefinitionBuilder definition(*entry.part);
     const SetupContext context = definition.recording({[this](auto name, auto kind) { return find(name, kind); }});
     read_component(reader_, *entry.part->json, what, ComponentRole::service, catalog_, context, [&](Setup& setup) {
-      entry.kind = setup.spec().provides;
+      entry.kinds = kinds_of(setup.spec());
       entry.service = {setup.create_service(), definition.text()};
     });
     if (running_ != nullptr && entry.service.instance) {
@@ -52,8 +77,9 @@ std::shared_ptr<Service> ServiceResolver::find(std::string_view name, std::strin
   if (entry.state == Entry::State::being_read) throw Error("the service {} depends on itself", quote(name));
   if (depth_ >= max_depth) throw Error("services may depend on each other at most {} deep", max_depth);
   read(entry);
-  if (!entry.kind.empty() && entry.kind != kind) {
-    throw Error("the service {} is of the kind \"{}\", and \"{}\" is needed here", quote(name), entry.kind, kind);
+  if (!kind.empty() && !entry.kinds.empty() && std::ranges::count(entry.kinds, kind) == 0) {
+    throw Error("the service {} is of the kind \"{}\", and \"{}\" is needed here{}", quote(name), entry.kinds.front(), kind,
+                advice_on_kinds(entry.kinds.front(), kind, catalog_));
   }
   return entry.service.instance;
 }

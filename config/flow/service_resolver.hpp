@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <sluice/config/flow/config_reader.hpp>
 #include <sluice/config/flow/flattened_flow.hpp>
@@ -30,7 +31,7 @@ class ServiceResolver {
   struct Entry {
     const FlattenedFlow::Component* part;
     enum class State { unread, being_read, read } state = State::unread;
-    std::string kind;
+    std::vector<std::string> kinds;  ///< empty if its type is not known
     FlowService service;
   };
 

@@ -128,8 +128,14 @@ Json ComponentWriter::write_value(const Property& property, const PropertySpec* 
   }
 
   const std::string id = translator_.resolve(value, owner.group);
-  if (rules != nullptr && rules->name == cache_client_property) return cache_namespace(id, owner.group);
-  if (rules == nullptr || rules->type == PropertyType::service) {
+  const bool takes_java_cache = rules != nullptr && rules->type == PropertyType::text && !rules->other_services.empty();
+  if (takes_java_cache || (rules != nullptr && rules->name == cache_client_property)) {
+    const Service* client = takes_java_cache ? find_service(id, owner.group) : nullptr;
+    // NiFi's own client and server are what the built-in cache replaces.
+    if (client == nullptr || spec_of(*client->component) == nullptr || client->component->value_of("Server Hostname") != nullptr)
+      return cache_namespace(id, owner.group);
+  }
+  if (rules == nullptr || rules->type == PropertyType::service || takes_java_cache) {
     if (Service* service = find_service(id, owner.group)) {
       report_.users.emplace("service " + quote(use(*service)), owner.title);
       return service->name;

@@ -1,4 +1,5 @@
 #include <array>
+#include <functional>
 #include <limits>
 #include <sstream>
 
@@ -34,6 +35,7 @@ std::optional<std::string> minimum_of(const PropertySpec& property) {
 std::string rules_of(const PropertySpec& property) {
   std::string text(property.choices.empty() ? name_of(property.type) : "");
   if (property.type == PropertyType::service) text += ": " + property.service;
+  for (const std::string& kind : property.other_services) text += " or " + kind;
   if (property.is_secret) text += ", secret";
   for (const Choice& choice : property.choices) {
     text += fmt::format("{}`{}`", text.empty() ? "" : " or ", choice.value);
@@ -83,7 +85,11 @@ std::vector<Section> sections_of(const Spec& spec) {
 
 std::string introduction_of(const Spec& spec) {
   std::string text = spec.summary + "\n";
-  if (!spec.provides.empty()) text += fmt::format("\nIt is a service, of the kind \"{}\".\n", spec.provides);
+  if (!spec.provides.empty()) {
+    text += fmt::format("\nIt is a service, of the kind \"{}\"", spec.provides);
+    for (const std::string& kind : spec.also_provides) text += fmt::format(" and \"{}\"", kind);
+    text += ".\n";
+  }
   if (!spec.details.empty()) text += fmt::format("\n{}\n", trim(spec.details));
   if (spec.default_every) {
     text += fmt::format("\nIt runs every {} unless the flow sets `every`.\n", to_text(*spec.default_every));
@@ -127,6 +133,7 @@ Json property_json(const PropertySpec& property) {
                             {"required", property.required},
                             {"secret", property.is_secret},
                             {"service", property.service.empty() ? Json() : property.service},
+                            {"other_services", Json::array_of(property.other_services, std::identity())},
                             {"expressions", name_of(property.expressions)},
                             {"minimum", minimum_of(property)}});
   json.add("choices", Json::array_of(property.choices, [](const Choice& choice) {
@@ -193,7 +200,7 @@ std::string manual_text(const Spec& spec) {
   return text + "\nExample\n  " + boost::replace_all_copy(to_indented_text(example_of(spec)), "\n", "\n  ") + "\n";
 }
 
-Json manual_json(const Spec& spec) {
+Json manual_json(const Spec& spec, const std::string& full_name) {
   const auto relationship_json = [](const RelationshipSpec& it) {
     return Json::object({{"name", it.name}, {"summary", it.summary}, {"conditional", it.conditional}});
   };
@@ -202,7 +209,9 @@ Json manual_json(const Spec& spec) {
   };
   return Json::object(
       {{"type", spec.type},
+       {"full_name", full_name.empty() ? Json() : full_name},
        {"provides", spec.provides.empty() ? Json() : spec.provides},
+       {"also_provides", Json::array_of(spec.also_provides, std::identity())},
        {"summary", spec.summary},
        {"details", spec.details},
        {"properties", Json::array_of(spec.properties, property_json)},

@@ -13,7 +13,8 @@ namespace sluice::reference {
 /// One type's manual, for a terminal.
 std::string manual_text(const Spec& spec);
 
-Json manual_json(const Spec& spec);
+/// `full_name` is from Catalog::full_name_of().
+Json manual_json(const Spec& spec, const std::string& full_name = {});
 
 /// The manuals of all types as one Markdown page.
 std::string reference_page(const Catalog& catalog);

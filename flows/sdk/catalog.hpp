@@ -17,6 +17,8 @@
 
 namespace sluice {
 
+struct WorkerSettings;
+
 /// A named group of types: a folder of flows/modules/, or a shared object that sluice_add_module() built.
 struct ModuleInfo {
   std::string name;
@@ -53,6 +55,13 @@ class Catalog {
   /// Adds the type that each function returns, and notes which module it belongs to.
   void add_module(const std::string& name, const std::string& summary, std::initializer_list<Spec (*)()> types);
 
+  /// Adds the types in WorkerSettings::nars and WorkerSettings::python_processors to those of earlier calls. A worker
+  /// with these settings describes them when a type is asked for that Sluice lacks, or when all are listed. Each has its
+  /// short name if no other type does, and find() also takes its full name, such as `com.example.Greet`.
+  void add_worker_types(const WorkerSettings& settings);
+  /// Whether that was given any path.
+  bool has_worker_types() const;
+
   /// Whether add() would refuse the name.
   bool was_added(std::string_view type) const;
 
@@ -62,10 +71,17 @@ class Catalog {
   /// For a type that find() lacks: a message with the problem of the module that should have it, if there is one.
   std::optional<std::string> why_unavailable(std::string_view type) const;
 
+  /// The full name of a type from add_worker_types(), and for any other the empty text.
+  std::string full_name_of(std::string_view type) const;
+
   /// These read every manifest, once.
   const Specs& specs() const;
   const Modules& modules() const;
   Names types() const { return keys_of(specs()); }
+  /// Why files from add_worker_types() could not be read.
+  const std::vector<std::string>& worker_problems() const;
+  /// Their types that cannot be used, by full name, each with the reason.
+  const std::map<std::string, std::string, std::less<>>& unusable_worker_types() const;
 
   /// A copy that never loads a module, and constructs nothing for its types. So their properties are checked against
   /// their specs alone, and a flow that is checked with this catalog must not be run.
@@ -78,6 +94,15 @@ class Catalog {
     Modules modules;
     std::set<std::string, std::less<>> loadable_types;
     bool has_all_manifests = false;
+    bool constructs_nothing = false;
+
+    std::shared_ptr<const WorkerSettings> workers;                 ///< null if there are no paths
+    std::map<std::string, std::string, std::less<>> worker_types;  ///< each one's name in `specs`, by its full name
+    std::map<std::string, std::string, std::less<>> unusable_worker_types;
+    std::vector<std::string> worker_problems;
+
+    void add_loadable(Spec spec);
+    void describe_workers();
   };
 
   Contents copy_contents() const;

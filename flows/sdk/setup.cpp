@@ -56,6 +56,18 @@ std::string checked(const PropertySpec& rules, std::string text) {
   return text;
 }
 
+/// Throws the Error for the property's first kind of service, if the service is of none of its kinds.
+std::shared_ptr<Service> service_for(const PropertySpec& rules, const std::string& name, const SetupContext& context) {
+  for (const std::string& kind : rules.other_services) {
+    try {
+      return context.find_service(name, kind);
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  return context.find_service(name, rules.service);
+}
+
 }  // namespace
 
 Setup::Setup(std::shared_ptr<const Spec> spec, const Values& values, const Parameters& parameters,
@@ -104,7 +116,7 @@ void Setup::find_services(const SetupContext& context) {
     Value& value = values_[index_.at(name)];
     try {
       if (!context.find_service) throw Error("there is no service {}", quote(value.text));
-      value.service = context.find_service(value.text, rules.service);
+      value.service = service_for(rules, value.text, context);
       lacks_service_ = lacks_service_ || !value.service;
     } catch (const Error& error) {
       refuse(name, error.what());

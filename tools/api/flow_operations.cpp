@@ -4,7 +4,6 @@
 #include <sluice/config/reference/reference.hpp>
 #include <sluice/tools/api/assets.hpp>
 #include <sluice/tools/api/operations.hpp>
-#include <sluice/tools/command/catalog.hpp>
 
 namespace sluice::api {
 namespace {
@@ -19,7 +18,7 @@ Json revision_json(const operate::Revision& revision, const Json* earlier = null
   for (const auto& [processor, names] : revision.checked.relationships) relationships.add(processor, names_json(names));
   return Json::object({{"valid", revision.checked.flow.has_value()},
                        {"problems", command::problems_json(revision.checked.problems)},
-                       {"document", config::mask_secrets(revision.document(), command::command_catalog(), earlier)},
+                       {"document", config::mask_secrets(revision.document(), revision.catalog(), earlier)},
                        {"relationships", relationships}});
 }
 
@@ -83,10 +82,10 @@ Json versions_json(const Call& call, const operate::Versions& versions) {
 }
 
 /// One manual at a time, since a tree of them all would stay in the idle process's memory.
-http::Response catalog_response() {
+http::Response catalog_response(const Catalog& catalog) {
   std::string text;
-  for (const auto& [type, spec] : command::command_catalog().specs())
-    text += (text.empty() ? "[" : ",") + to_text(reference::manual_json(*spec));
+  for (const auto& [type, spec] : catalog.specs())
+    text += (text.empty() ? "[" : ",") + to_text(reference::manual_json(*spec, catalog.full_name_of(type)));
   return {200, {{"Content-Type", "application/json"}}, std::move(text += "]\n")};
 }
 
@@ -98,14 +97,14 @@ void add_flow_operations(Operations& operations, const ApiContext& context) {
                                 return http::Response{
                                     200, {{"Content-Type", "application/json"}}, std::string(asset("openapi.json"))};
                               }};
-  operations["getCatalog"] = {Workload::memory, [](const Call&) { return catalog_response(); }};
+  operations["getCatalog"] = {Workload::disk, [&](const Call&) { return catalog_response(deployment.running()->catalog()); }};
   operations["getFlow"] = {Workload::disk, [&](const Call&) { return json_response(flow_json(deployment)); }};
   operations["checkFlow"] = {
       Workload::disk, [&](const Call& call) {
         const std::shared_ptr<const operate::Revision> running = deployment.running();
         const operate::Revision draft = deployment.draft(base_of(call), patch_in(call));
         Json json = revision_json(draft, &running->document());
-        json.add("diff", config::masked_difference(running->document(), draft.document(), command::command_catalog()));
+        json.add("diff", config::masked_difference(running->document(), draft.document(), draft.catalog()));
         return json_response(json);
       }};
   operations["applyFlow"] = {
@@ -122,8 +121,7 @@ void add_flow_operations(Operations& operations, const ApiContext& context) {
         const operate::Version version = version_of(call, deployment);
         const operate::Revision then = operate::Revision::load(deployment.arguments(), version.texts);
         Json json = version_json(call.query.number("number").value_or(0), version);
-        json.add("diff", config::masked_difference(deployment.running()->document(), then.document(),
-                                                   command::command_catalog()));
+        json.add("diff", config::masked_difference(deployment.running()->document(), then.document(), then.catalog()));
         return json_response(json);
       }};
   operations["restoreVersion"] = {

@@ -1,5 +1,6 @@
 #include <memory>
 
+#include <sluice/config/flow/missing_types.hpp>
 #include <sluice/config/reference/reference.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/tools/cli/commands.hpp>
@@ -29,11 +30,15 @@ ExitCode list_command(const Arguments& arguments) {
   for (const auto& [name, info] : catalog.modules()) {
     if (!info.problem.empty()) fmt::print(stderr, "sluice: warning: {}\n", info.problem);
   }
+  for (const std::string& problem : catalog.worker_problems()) fmt::print(stderr, "sluice: warning: {}\n", problem);
+  for (const auto& [type, problem] : catalog.unusable_worker_types()) {
+    fmt::print(stderr, "sluice: warning: {} is left out: {}\n", printable(type), problem);
+  }
   if (arguments.markdown) {
     fmt::print("{}", reference::reference_page(catalog));
   } else if (arguments.json) {
     const Json manuals =
-        Json::array_of(catalog.specs(), [](const auto& entry) { return reference::manual_json(*entry.second); });
+        Json::array_of(catalog.specs(), [&](const auto& entry) { return reference::manual_json(*entry.second, catalog.full_name_of(entry.first)); });
     fmt::print("{}\n", to_indented_text(manuals));
   } else {
     command::TextTable table("<<");
@@ -46,12 +51,13 @@ ExitCode list_command(const Arguments& arguments) {
 ExitCode describe_command(const std::string& type, bool json) {
   const Catalog& catalog = command::command_catalog();
   for (const auto& [name, spec] : catalog.specs()) {
-    if (!equals_ignoring_case(name, type)) continue;
-    fmt::print("{}", json ? to_indented_text(reference::manual_json(*spec)) + "\n" : reference::manual_text(*spec));
+    const std::string full_name = catalog.full_name_of(name);
+    if (!equals_ignoring_case(name, type) && (full_name.empty() || full_name != type)) continue;
+    fmt::print("{}", json ? to_indented_text(reference::manual_json(*spec, full_name)) + "\n" : reference::manual_text(*spec));
     return ExitCode::fine;
   }
   if (const auto reason = catalog.why_unavailable(type)) throw Error(*reason);
-  throw Error("unknown type {}; {}", quote(type), suggest(type, catalog.types()));
+  throw Error(config::unknown_type_message(type, catalog));
 }
 
 ExitCode schema_command() {

@@ -36,6 +36,12 @@ void add_log_level(Command command, std::string& level) {
 void add_plugins(Command command) {
   command.repeated_option("--plugin", add_plugin, "Load the processors and services of this plugin; may be repeated")
       .value_name("FILE");
+  command.repeated_option("--nar", add_nar, "Load NiFi's types from a NAR, a jar or a directory; may be repeated")
+      .value_name("PATH");
+  command
+      .repeated_option("--python-processors", add_python_processors,
+                       "Load NiFi's Python processors from a file or a directory; may be repeated")
+      .value_name("PATH");
 }
 
 void add_flow(Command command, FlowArguments& flow, bool is_required) {

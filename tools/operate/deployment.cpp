@@ -11,7 +11,6 @@
 #include <sluice/config/json/json_patch.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/os/atomic_write.hpp>
-#include <sluice/tools/command/catalog.hpp>
 #include <sluice/tools/operate/deployment.hpp>
 
 namespace sluice::operate {
@@ -117,7 +116,7 @@ void Deployment::record_start() {
   if (is_new || !changed_parameters.empty()) {
     const std::string difference =
         is_new && last
-            ? config::masked_difference(load(last->texts).document(), first->document(), command::command_catalog())
+            ? config::masked_difference(load(last->texts).document(), first->document(), first->catalog())
             : "";
     audit(Principal::local(), {"start", arguments_.path, first->number, difference + changed_parameters});
   }
@@ -365,7 +364,7 @@ Deployment::Outcome Deployment::change(Revision next, const ChangeRequest& reque
 void Deployment::finish_change(Outcome& outcome, const Principal& principal, const std::string& action) {
   const Revision& revision = *outcome.revision;
   outcome.difference =
-      config::masked_difference(running()->document(), revision.document(), command::command_catalog()) +
+      config::masked_difference(running()->document(), revision.document(), revision.catalog()) +
       parameters_.update(revision.outside_values, logger_);
   set_running(outcome.revision);
   forget_refused_reload();

@@ -101,6 +101,8 @@ void Revision::number_in_cluster(std::uint64_t version) {
   if (checked.flow) checked.flow->version = version;
 }
 
+const Catalog& Revision::catalog() const { return checked.catalog ? *checked.catalog : command::command_catalog(); }
+
 const Json& Revision::document() const {
   static const Json empty = Json::object();
   return checked.document ? *checked.document : empty;

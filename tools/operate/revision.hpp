@@ -26,6 +26,9 @@ struct Revision {
   /// An empty object if the texts could not be parsed.
   const Json& document() const;
 
+  /// The command's types, with those that the flow's settings add.
+  const Catalog& catalog() const;
+
   /// Sets `number`, and the flow's own version.
   void number_in_cluster(std::uint64_t version);
 

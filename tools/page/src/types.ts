@@ -95,12 +95,15 @@ export type Property = {
   required: boolean;
   secret: boolean;
   service: string | null;
+  other_services: string[];
   choices: { value: string; display_name: string }[];
 };
 
 export type Spec = {
   type: string;
+  full_name: string | null;
   provides: string | null;
+  also_provides: string[];
   summary: string;
   properties: Property[];
   dynamic_properties: Property | null;

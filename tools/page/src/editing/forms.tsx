@@ -11,7 +11,13 @@ import type { Json, Problem, Property, Spec } from "../types";
 const mask = "********";
 
 export const specOf = (json: Json | undefined, catalog: Spec[]): Spec | undefined =>
-  catalog.find((it) => it.type === valueAt(json, ["type"]));
+  catalog.find((it) => (it.full_name ?? it.type) === valueAt(json, ["type"]) || it.type === valueAt(json, ["type"]));
+
+/** Whether a property may name a service of this type. */
+function accepts(rules: FieldProps["rules"], service: Spec | undefined): boolean {
+  const kinds = service ? [service.provides, ...service.also_provides] : [];
+  return [rules.service, ...(rules.other_services ?? [])].some((it) => it && kinds.includes(it));
+}
 
 export function relationshipsOf(box: Box, draft: Draft, catalog: Spec[]): string[] {
   const fixed = specOf(box.json, catalog)
@@ -172,7 +178,7 @@ export function PropertiesForm({ level, draft, catalog, path, problems }: Compon
           problems={problems.filter((it) => isAbout(it, rules.name))}
           suggestions={
             rules.service
-              ? services.filter(([, it]) => specOf(it, catalog)?.provides === rules.service).map(([name]) => name)
+              ? services.filter(([, it]) => accepts(rules, specOf(it, catalog))).map(([name]) => name)
               : undefined
           }
         />
