@@ -101,9 +101,11 @@ std::optional<std::string> explain_missing_type(std::string_view type, const Cat
   }
   if (type == remote_group_type) return fmt::format("Sluice does not have NiFi's {}; {}", type, advice_for(type));
   if (type.starts_with(nifi_package) || is_nifi_type(type))
-    return fmt::format("Sluice does not have NiFi's {}; {}. {}", printable(name), advice_for(name), worker_advice(catalog));
+    return fmt::format("Sluice does not have NiFi's {}; {}. {}", printable(name), advice_for(name),
+                       worker_advice(catalog));
   if (name == type) return std::nullopt;
-  return fmt::format("Sluice does not have the NiFi extension {}; {}. {}", quote(type), advice_for(""), worker_advice(catalog));
+  return fmt::format("Sluice does not have the NiFi extension {}; {}. {}", quote(type), advice_for(""),
+                     worker_advice(catalog));
 }
 
 std::string unknown_type_message(std::string_view type, const Catalog& catalog) {

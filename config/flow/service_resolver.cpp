@@ -78,8 +78,8 @@ std::shared_ptr<Service> ServiceResolver::find(std::string_view name, std::strin
   if (depth_ >= max_depth) throw Error("services may depend on each other at most {} deep", max_depth);
   read(entry);
   if (!kind.empty() && !entry.kinds.empty() && std::ranges::count(entry.kinds, kind) == 0) {
-    throw Error("the service {} is of the kind \"{}\", and \"{}\" is needed here{}", quote(name), entry.kinds.front(), kind,
-                advice_on_kinds(entry.kinds.front(), kind, catalog_));
+    throw Error("the service {} is of the kind \"{}\", and \"{}\" is needed here{}", quote(name), entry.kinds.front(),
+                kind, advice_on_kinds(entry.kinds.front(), kind, catalog_));
   }
   return entry.service.instance;
 }

@@ -132,7 +132,8 @@ Json ComponentWriter::write_value(const Property& property, const PropertySpec* 
   if (takes_java_cache || (rules != nullptr && rules->name == cache_client_property)) {
     const Service* client = takes_java_cache ? find_service(id, owner.group) : nullptr;
     // NiFi's own client and server are what the built-in cache replaces.
-    if (client == nullptr || spec_of(*client->component) == nullptr || client->component->value_of("Server Hostname") != nullptr)
+    if (client == nullptr || spec_of(*client->component) == nullptr ||
+        client->component->value_of("Server Hostname") != nullptr)
       return cache_namespace(id, owner.group);
   }
   if (rules == nullptr || rules->type == PropertyType::service || takes_java_cache) {

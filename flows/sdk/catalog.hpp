@@ -56,8 +56,8 @@ class Catalog {
   void add_module(const std::string& name, const std::string& summary, std::initializer_list<Spec (*)()> types);
 
   /// Adds the types in WorkerSettings::nars and WorkerSettings::python_processors to those of earlier calls. A worker
-  /// with these settings describes them when a type is asked for that Sluice lacks, or when all are listed. Each has its
-  /// short name if no other type does, and find() also takes its full name, such as `com.example.Greet`.
+  /// with these settings describes them when a type is asked for that Sluice lacks, or when all are listed. Each has
+  /// its short name if no other type does, and find() also takes its full name, such as `com.example.Greet`.
   void add_worker_types(const WorkerSettings& settings);
   /// Whether that was given any path.
   bool has_worker_types() const;

@@ -97,7 +97,8 @@ void add_flow_operations(Operations& operations, const ApiContext& context) {
                                 return http::Response{
                                     200, {{"Content-Type", "application/json"}}, std::string(asset("openapi.json"))};
                               }};
-  operations["getCatalog"] = {Workload::disk, [&](const Call&) { return catalog_response(deployment.running()->catalog()); }};
+  operations["getCatalog"] = {Workload::disk,
+                              [&](const Call&) { return catalog_response(deployment.running()->catalog()); }};
   operations["getFlow"] = {Workload::disk, [&](const Call&) { return json_response(flow_json(deployment)); }};
   operations["checkFlow"] = {
       Workload::disk, [&](const Call& call) {

@@ -37,8 +37,9 @@ ExitCode list_command(const Arguments& arguments) {
   if (arguments.markdown) {
     fmt::print("{}", reference::reference_page(catalog));
   } else if (arguments.json) {
-    const Json manuals =
-        Json::array_of(catalog.specs(), [&](const auto& entry) { return reference::manual_json(*entry.second, catalog.full_name_of(entry.first)); });
+    const Json manuals = Json::array_of(catalog.specs(), [&](const auto& entry) {
+      return reference::manual_json(*entry.second, catalog.full_name_of(entry.first));
+    });
     fmt::print("{}\n", to_indented_text(manuals));
   } else {
     command::TextTable table("<<");
@@ -53,7 +54,8 @@ ExitCode describe_command(const std::string& type, bool json) {
   for (const auto& [name, spec] : catalog.specs()) {
     const std::string full_name = catalog.full_name_of(name);
     if (!equals_ignoring_case(name, type) && (full_name.empty() || full_name != type)) continue;
-    fmt::print("{}", json ? to_indented_text(reference::manual_json(*spec, full_name)) + "\n" : reference::manual_text(*spec));
+    fmt::print(
+        "{}", json ? to_indented_text(reference::manual_json(*spec, full_name)) + "\n" : reference::manual_text(*spec));
     return ExitCode::fine;
   }
   if (const auto reason = catalog.why_unavailable(type)) throw Error(*reason);

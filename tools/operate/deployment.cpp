@@ -115,9 +115,8 @@ void Deployment::record_start() {
   if (is_new) first->number = save(first->texts, Principal::local(), "start");
   if (is_new || !changed_parameters.empty()) {
     const std::string difference =
-        is_new && last
-            ? config::masked_difference(load(last->texts).document(), first->document(), first->catalog())
-            : "";
+        is_new && last ? config::masked_difference(load(last->texts).document(), first->document(), first->catalog())
+                       : "";
     audit(Principal::local(), {"start", arguments_.path, first->number, difference + changed_parameters});
   }
   set_running(first);
@@ -363,9 +362,8 @@ Deployment::Outcome Deployment::change(Revision next, const ChangeRequest& reque
 
 void Deployment::finish_change(Outcome& outcome, const Principal& principal, const std::string& action) {
   const Revision& revision = *outcome.revision;
-  outcome.difference =
-      config::masked_difference(running()->document(), revision.document(), revision.catalog()) +
-      parameters_.update(revision.outside_values, logger_);
+  outcome.difference = config::masked_difference(running()->document(), revision.document(), revision.catalog()) +
+                       parameters_.update(revision.outside_values, logger_);
   set_running(outcome.revision);
   forget_refused_reload();
   if (shared_ != nullptr) shared_->note_running(revision);

@@ -1,7 +1,7 @@
 #pragma once
 
-// Users' own types, from NARs, jars and Python files. The module that runs workers describes them, and the Catalog names
-// them.
+// Users' own types, from NARs, jars and Python files. The module that runs workers describes them, and the Catalog
+// names them.
 
 #include <string>
 #include <vector>
