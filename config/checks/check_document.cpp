@@ -25,6 +25,15 @@ void note_ports(const config::FlattenedFlow& flattened, const std::vector<config
   }
 }
 
+/// Checking a flow may run its code. No component is made with a timeout of zero, which a flow cannot set itself.
+void forbid_workers(config::ConfigReader& reader, const Json& document, WorkerSettings& workers) {
+  const Json* settings = document.find("settings");
+  if (const Json* given = settings != nullptr ? settings->find("workers") : nullptr) {
+    reader.error(*given, "\"workers\" may not be set here");
+  }
+  workers = {.timeout = Duration::zero()};
+}
+
 std::vector<std::string> secret_values(const config::FlattenedFlow& flattened) {
   std::set<const config::ParameterSet*> scopes;
   for (const config::FlattenedFlow::Component& part : flattened.nodes) scopes.insert(part.scope->parameters.get());
@@ -58,13 +67,16 @@ void read_flow(config::ConfigReader& reader, const Json& document, const LoadOpt
   flow.name = reader.string(document.find("name")).value_or("");
   flow.description = reader.string(document.find("description")).value_or("");
   if (const Json* settings = document.find("settings")) config::read_settings(reader, *settings, flow.settings);
+  flow.settings.workers = config::workers_under(options.settings_file, flow.settings.workers);
+  if (options.self_contained) forbid_workers(reader, document, flow.settings.workers);
+  const auto workers = std::make_shared<const WorkerSettings>(flow.settings.workers);
   flow.redactor = std::make_shared<Redactor>(flow.settings.secret_attributes, secret_values(flattened));
 
   std::optional<Catalog> built_in;
   const Catalog& given = options.catalog != nullptr ? *options.catalog : built_in.emplace(Catalog::built_in());
   checked.catalog = with_worker_types(given, flow.settings.workers);
   const Catalog& catalog = checked.catalog ? *checked.catalog : given;
-  config::ServiceResolver services(reader, flattened.services, catalog, options.running);
+  config::ServiceResolver services(reader, flattened.services, catalog, options.running, workers);
   std::vector<bool> is_fed(flattened.nodes.size());
   for (std::size_t index = 0; options.allow_loose_ends && index < is_fed.size(); ++index) {
     is_fed[index] = std::ranges::count(triggered, flattened.nodes[index].name) == 0;
@@ -80,7 +92,7 @@ void read_flow(config::ConfigReader& reader, const Json& document, const LoadOpt
   for (const std::size_t index : order) {
     const config::FlattenedFlow::Component& part = flattened.nodes[index];
     const SetupContext context{[&](auto name, auto kind) { return services.find(name, kind); }, is_fed[index],
-                               flow.redactor.get()};
+                               flow.redactor.get(), workers};
     const config::NodeDraft& draft = drafts[index] = config::read_node(reader, part, catalog, context);
     if (!draft.node || !draft.relationships_known) continue;
     const auto& relationships = draft.node->setup.relationships();
@@ -90,6 +102,7 @@ void read_flow(config::ConfigReader& reader, const Json& document, const LoadOpt
   const bool has_source = std::ranges::count(drafts, config::NodeDraft::Form::source, &config::NodeDraft::form) > 0;
   checked.loose_ends = read_connections(reader, flattened, std::move(drafts), options.allow_loose_ends, flow);
   flow.services = services.finish();
+  checked.used_files = reader.used_files();
   flow.exclusive_groups = flattened.exclusive_groups;
   config::remove_limits_before_batch_outputs(flow);
   if (!reader.has_errors()) check_ignored_failures(reader, flattened, flow);

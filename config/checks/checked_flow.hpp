@@ -24,6 +24,8 @@ struct CheckedFlow {
   Problems problems;         ///< errors and warnings
   /// Each `processor.relationship` that the file neither connects nor terminates.
   std::vector<std::string> loose_ends;
+  /// The files that its processors and services take their code from.
+  std::set<std::string> used_files;
   /// The relationships of each processor, unless an error keeps them from being known.
   RelationshipsByName relationships;
   /// The flow as it was read or imported, with its secrets. A group from a file has that file's document as `body`.

@@ -8,6 +8,7 @@
 #include <sluice/config/flow/property_names.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/model/redactor.hpp>
+#include <sluice/flows/sdk/remembered_file.hpp>
 
 namespace sluice::config {
 namespace {
@@ -100,6 +101,9 @@ std::optional<Setup> read_component(ConfigReader& reader, const Json& json, cons
   Setup setup(spec, values, parameters.values, context);
   const std::size_t problems_from_spec = setup.problems().size();
   make(setup);
+  for (const auto& [key, text] : setup.remembered()) {
+    if (key.starts_with(remembered_file)) reader.used_files().insert(key.substr(remembered_file.size()));
+  }
   for (std::size_t index = 0; index < setup.problems().size(); ++index) {
     const PropertyProblem& problem = setup.problems()[index];
     const auto place = places.find(problem.property);

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -64,6 +65,9 @@ class ConfigReader {
   const GroupScope& scope() const { return *scope_; }
   const std::string& file() const { return scope_->file; }
 
+  /// The files that processors and services have read or depend on, such as scripts.
+  std::set<std::string>& used_files() { return used_files_; }
+
   bool has_errors() const { return errors_ > 0; }
   void error(const Json& at, std::string message);
   void warn(const Json& at, std::string message);
@@ -110,6 +114,7 @@ class ConfigReader {
   const GroupScope* scope_ = &top_;
   ErrorsAsWarnings* as_warnings_ = nullptr;
   Problems problems_;
+  std::set<std::string> used_files_;
   std::size_t errors_ = 0;
 };
 

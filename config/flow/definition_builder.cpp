@@ -24,6 +24,10 @@ void DefinitionBuilder::add(const Json& json, const Parameters& parameters) {
   for (const Json& item : json.items) add(item, parameters);
 }
 
+void DefinitionBuilder::add_remembered(const Setup& setup) {
+  for (const auto& [key, text] : setup.remembered()) text_ += Encoder().uuid(digest(key)).uuid(digest(text)).take();
+}
+
 SetupContext DefinitionBuilder::recording(SetupContext context) {
   text_ += context.has_input ? '+' : '-';
   context.find_service = [this, find = std::move(context.find_service)](auto name, auto kind) {

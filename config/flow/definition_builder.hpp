@@ -19,6 +19,9 @@ class DefinitionBuilder {
   /// Returns a context that adds each service that it finds to the fingerprint. This builder must outlive it.
   SetupContext recording(SetupContext context);
 
+  /// Takes in a hash of what the constructor has found outside the flow, such as a script's file.
+  void add_remembered(const Setup& setup);
+
   const std::string& text() const { return text_; }
 
  private:

@@ -154,7 +154,19 @@ inline constexpr std::array settings_keys{
     FlowKey{"provenance_directories", KeyShape::names, "Where provenance is, if not in the data directory."},
     FlowKey{"provenance", KeyShape::nested, "What is kept of the flowfiles' history."},
     FlowKey{"cluster", KeyShape::nested, "How the nodes of a cluster watch each other."},
+    FlowKey{"workers", KeyShape::nested, "How users' own code is run, and which types it brings."},
     FlowKey{"secret_attributes", KeyShape::names, "Attributes to mask besides the usual ones. * stands for any text."},
+};
+
+inline constexpr std::array worker_keys{
+    FlowKey{"java", KeyShape::text, "The Java program, or its home directory, if it is not to be looked for."},
+    FlowKey{"python", KeyShape::text, "The Python program, or a virtual environment's directory."},
+    FlowKey{"java_options", KeyShape::names, "Further options for the JVM."},
+    FlowKey{"memory", KeyShape::size, "What one worker may use."},
+    FlowKey{"timeout", KeyShape::duration, "How long code may run without progress before it is ended."},
+    FlowKey{"environment", KeyShape::nested, "Environment variables for the workers, by name."},
+    FlowKey{"nars", KeyShape::names, "NARs, jars, or directories of them, with types of processor and service."},
+    FlowKey{"python_processors", KeyShape::names, "Python files, or directories of them, with types of processor."},
 };
 
 inline constexpr std::array cluster_keys{

@@ -76,7 +76,7 @@ NodeDraft read_port(ConfigReader& reader, const FlattenedFlow::Component& part, 
 }
 
 NodeDraft read_processor(ConfigReader& reader, const FlattenedFlow::Component& part, const Catalog& catalog,
-                         const SetupContext& context) {
+                         SetupContext context) {
   NodeDraft draft{.part = &part};
   const Json& json = *part.json;
   const std::string what = part.title();
@@ -91,6 +91,7 @@ NodeDraft read_processor(ConfigReader& reader, const FlattenedFlow::Component& p
   const auto log_level = reader.choice(json.find("log_level"), {log_level_names.begin(), log_level_names.end()});
   const Retry retry = read_retry(reader, json.find("retry"), what);
 
+  context.tasks = tasks;
   std::unique_ptr<Processor> processor;
   std::optional<ConfigReader::ErrorsAsWarnings> as_warnings;
   if (may_be_invalid(part)) as_warnings.emplace(reader);
@@ -154,7 +155,9 @@ NodeDraft read_node(ConfigReader& reader, const FlattenedFlow::Component& part, 
   NodeDraft draft = part.kind == FlattenedFlow::Kind::processor
                         ? read_processor(reader, part, catalog, definition.recording(context))
                         : read_port(reader, part, catalog);
-  if (draft.node) draft.node->definition += definition.text();
+  if (!draft.node) return draft;
+  definition.add_remembered(draft.node->setup);
+  draft.node->definition += definition.text();
   return draft;
 }
 

@@ -53,7 +53,48 @@ void read_cluster(ConfigReader& reader, const Json* json, Settings::Cluster& clu
       reader.count(json->find("missed_heartbeats"), 2, 1000).value_or(cluster.missed_heartbeats);
 }
 
+/// Unlike other settings, these may hold secret parameters.
+void read_variables(ConfigReader& reader, const Json* json, std::map<std::string, std::string>& variables) {
+  for (const Json* member : reader.members(json, "\"environment\"")) {
+    try {
+      const std::string value =
+          substitute_parameters(reader.scalar(member).value_or(""), reader.scope().parameters->values);
+      if (member->key.empty() || member->key.find('=') != std::string::npos)
+        throw Error("that is no name for a variable");
+      if ((member->key + value).find('\0') != std::string::npos) throw Error("it cannot hold a NUL character");
+      variables[member->key] = value;
+    } catch (const Error& error) {
+      reader.error(*member, fmt::format("{} in \"environment\": {}", quote(member->key), error.what()));
+    }
+  }
+}
+
+void read_workers(ConfigReader& reader, const Json* json, WorkerSettings& workers) {
+  if (json == nullptr || !check_keys(reader, *json, "\"workers\"", worker_keys)) return;
+  workers.java = reader.path(json->find("java")).value_or(workers.java);
+  workers.python = reader.path(json->find("python")).value_or(workers.python);
+  if (json->find("java_options") != nullptr) workers.java_options.clear();
+  for (const Json* option : reader.strings(json->find("java_options"))) {
+    const std::string text = reader.text(option).value_or("");
+    if (!text.empty()) workers.java_options.push_back(text);
+  }
+  read_size(reader, json->find("memory"), mebibytes(32), workers.memory);
+  read_lifetime(reader, json->find("timeout"), workers.timeout);
+  read_variables(reader, json->find("environment"), workers.environment);
+  read_directories(reader, json->find("nars"), workers.nars);
+  read_directories(reader, json->find("python_processors"), workers.python_processors);
+}
+
 }  // namespace
+
+WorkerSettings workers_under(const std::string& settings_file, WorkerSettings workers) {
+  if (settings_file.empty()) return workers;
+  ConfigReader::run(settings_file, [&](ConfigReader& reader) {
+    const Json settings = read_json_file(settings_file);
+    read_workers(reader, settings.find("workers"), workers);
+  });
+  return workers;
+}
 
 void read_settings(ConfigReader& reader, const Json& json, Settings& settings) {
   if (!check_keys(reader, json, "the settings", settings_keys)) return;
@@ -71,6 +112,7 @@ void read_settings(ConfigReader& reader, const Json& json, Settings& settings) {
   read_directories(reader, json.find("provenance_directories"), settings.provenance_directories);
   read_provenance(reader, json.find("provenance"), settings.provenance);
   read_cluster(reader, json.find("cluster"), settings.cluster);
+  read_workers(reader, json.find("workers"), settings.workers);
   for (const Json* name : reader.strings(json.find("secret_attributes"))) {
     if (name->text.empty()) reader.error(*name, "\"secret_attributes\" holds an empty name; remove it");
     settings.secret_attributes.push_back(name->text);

@@ -149,20 +149,22 @@ Json flow_schema(const Catalog& catalog) {
        {"balance", any_of({one_of(config::balance_names), schema_of(config::balance_keys)})},
        {"compress", one_of(config::compression_names)}});
 
-  const Json flow =
-      schema_of(config::flow_keys,
-                {{"parameters", parameters},
-                 {"services", map_of(component_schema(catalog, true))},
-                 {"processors", map_of(component_schema(catalog, false))},
-                 {"connections", list_of(connection)},
-                 {"groups", map_of(group)},
-                 {"inputs", ports},
-                 {"outputs", ports},
-                 {"concurrency", one_of(config::concurrency_names)},
-                 {"outbound", one_of(config::outbound_names)},
-                 {"labels", list_of(schema_of(config::label_keys))},
-                 {"settings", schema_of(config::settings_keys, {{"provenance", schema_of(config::provenance_keys)},
-                                                                {"cluster", schema_of(config::cluster_keys)}})}});
+  const Json flow = schema_of(
+      config::flow_keys,
+      {{"parameters", parameters},
+       {"services", map_of(component_schema(catalog, true))},
+       {"processors", map_of(component_schema(catalog, false))},
+       {"connections", list_of(connection)},
+       {"groups", map_of(group)},
+       {"inputs", ports},
+       {"outputs", ports},
+       {"concurrency", one_of(config::concurrency_names)},
+       {"outbound", one_of(config::outbound_names)},
+       {"labels", list_of(schema_of(config::label_keys))},
+       {"settings", schema_of(config::settings_keys,
+                              {{"provenance", schema_of(config::provenance_keys)},
+                               {"cluster", schema_of(config::cluster_keys)},
+                               {"workers", schema_of(config::worker_keys, {{"environment", map_of(scalar())}})}})}});
   Json schema = Json::object({{"$schema", "http://json-schema.org/draft-07/schema#"},
                               {"title", "Sluice flow"},
                               {"allowComments", true},

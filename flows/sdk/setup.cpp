@@ -137,6 +137,7 @@ void Setup::add_value(const PropertySpec& rules, Value value, const Parameters& 
       known = substitute_parameters(value.text, parameters);
     } else {
       value.expression = Expression::compile(value.text, parameters);
+      if (!value.expression.constant() && value.text.find("#{") != std::string::npos) parameters_ = parameters;
       if (const auto constant = value.expression.constant()) {
         known = *constant;
       } else if (rules.expressions == Expressions::environment) {

@@ -32,6 +32,15 @@ std::string change_time_of(const std::string& path) {
   return path;
 }
 
+bool has_changed_since(const std::string& path, TimePoint time) {
+  try {
+    const TimePoint changed = FileSystem().status(path).value_or(FileStatus{}).changed;
+    return changed >= time && changed <= std::chrono::system_clock::now();
+  } catch (const FileError&) {
+    return false;
+  }
+}
+
 }  // namespace
 
 std::string file_fingerprint(const std::string& path) {
@@ -71,12 +80,17 @@ Revision Revision::load(const command::FlowArguments& arguments, const FlowTexts
   };
   command::FlowArguments named = arguments;
   if (named.path.empty()) named.path = no_file;
+  const TimePoint start = std::chrono::system_clock::now();
   revision.checked = command::check_flow(named, {.catalog = &command::command_catalog(),
                                                  .running = running,
                                                  .read_file = read,
                                                  .has_file = has,
                                                  .keeps_document = true,
                                                  .read_parameter_file = read_parameter});
+  // One that has changed during the load may have been read before that, so it counts as changed.
+  for (const std::string& path : revision.checked.used_files) {
+    revision.other_files[path] = has_changed_since(path, start) ? "" : file_fingerprint(path);
+  }
   return revision;
 }
 

@@ -66,7 +66,7 @@ class Channel {
   /// after which the channel can still be used. `dying` becomes a WorkerEnded with its message. Other frames go to
   /// `handle`. With no handler, `log` is kept for log_output(), and calls are refused.
   Reply request(const json::Value& body, const std::stop_token& stop, const FrameHandler& handle = {},
-                std::string_view payload = {});
+                std::string_view payload = {}, std::optional<Duration> patience = std::nullopt);
 
   /// Ends the worker and its children at once, as after `dying`. Its other channels get Cause::other_channel.
   void kill();

@@ -22,7 +22,7 @@ namespace sluice::script_module {
 struct ComponentProperty {
   std::string name;
   std::string value;  ///< with parameters filled in
-  /// What the engine evaluates for the worker. It is constant unless `is_expression`.
+  /// What the engine evaluates for the worker, if `is_expression`. Otherwise `value` holds.
   Expression expression;
   bool is_dynamic = false;
   bool is_expression = false;
@@ -99,6 +99,7 @@ class Component {
 
   void add_property(Setup& setup, const PropertySpec& rules, const std::string& name, bool is_dynamic);
   std::string add_service(std::string name, std::shared_ptr<Service> service, std::string_view declared_kind);
+  json::Object json_without_services(std::string_view name) const;
   json::Value ask_worker_to_check(std::string_view type) const;
 
   Worker worker_;

@@ -7,10 +7,8 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -22,6 +20,8 @@ namespace sluice::standard_module {
 namespace {
 
 using os::Descriptor;
+using os::millis_until;
+using os::open_pipe;
 
 constexpr std::size_t piece_bytes = 65536;
 constexpr std::chrono::milliseconds grace{1000};
@@ -30,13 +30,6 @@ template <class Result>
 Result require(Result result) {
   if (result < 0) throw Outage("cannot run a program: {}", std::generic_category().message(errno));
   return result;
-}
-
-void open_pipe(Descriptor& reading, Descriptor& writing) {
-  std::array<int, 2> ends{};
-  require(pipe2(ends.data(), O_CLOEXEC));
-  reading.reset(ends[0]);
-  writing.reset(ends[1]);
 }
 
 /// A program that has stopped reading must not take down one that embeds the engine and has not ignored SIGPIPE.
@@ -53,75 +46,6 @@ ssize_t write_without_signal(int descriptor, std::string_view bytes) {
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   errno = code;
   return written;
-}
-
-std::vector<std::string> variables_for(const LaunchOptions& launch) {
-  std::vector<std::string> all;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    if (!launch.variables.contains(std::string(text.substr(0, text.find('='))))) all.emplace_back(text);
-  }
-  for (const auto& [name, value] : launch.variables) {
-    if (name.find('=') != std::string::npos) throw LaunchError("{} is no name for a variable", quote(name));
-    all.push_back(fmt::format("{}={}", name, value));
-  }
-  return all;
-}
-
-std::vector<char*> pointers_to(std::vector<std::string>& texts) {
-  std::vector<char*> pointers;
-  for (std::string& text : texts) {
-    if (text.find('\0') != std::string::npos) throw Error("a program cannot be given text with a zero byte");
-    pointers.push_back(text.data());
-  }
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
-pid_t spawn(const LaunchOptions& launch, const std::array<int, 3>& streams) {
-  std::vector<std::string> arguments = launch.arguments;
-  std::vector<std::string> variables = variables_for(launch);
-  const std::vector<char*> argument_list = pointers_to(arguments);
-  const std::vector<char*> variable_list = pointers_to(variables);
-
-  posix_spawn_file_actions_t actions{};
-  int code = posix_spawn_file_actions_init(&actions);
-  const auto then = [&](int result) { code = code != 0 ? code : result; };
-  for (int number = 0; number < 3; ++number)
-    then(posix_spawn_file_actions_adddup2(&actions, streams.at(number), number));
-  // Not every library opens its files with O_CLOEXEC: LMDB does not.
-  then(posix_spawn_file_actions_addclosefrom_np(&actions, 3));
-  if (!launch.directory.empty()) then(posix_spawn_file_actions_addchdir_np(&actions, launch.directory.c_str()));
-
-  // The engine blocks some signals and ignores others, and a program would inherit both.
-  posix_spawnattr_t attributes{};
-  sigset_t signals{};
-  then(posix_spawnattr_init(&attributes));
-  sigemptyset(&signals);
-  then(posix_spawnattr_setsigmask(&attributes, &signals));
-  sigfillset(&signals);
-  then(posix_spawnattr_setsigdefault(&attributes, &signals));
-  then(posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSID));
-
-  pid_t id = 0;
-  if (code == 0) {
-    code = posix_spawnp(&id, argument_list[0], &actions, &attributes, argument_list.data(), variable_list.data());
-  }
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  if (code == 0) return id;
-
-  const std::string message =
-      fmt::format("cannot start {}: {}", quote(launch.arguments.front()), std::generic_category().message(code));
-  if (code == EAGAIN || code == ENOMEM || code == EMFILE || code == ENFILE) throw Outage(message);
-  if (code == E2BIG) throw Error(message);
-  throw LaunchError(message);
-}
-
-int millis_until(ChildProcess::Deadline deadline) {
-  if (deadline == ChildProcess::Deadline::max()) return -1;
-  const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
-  return static_cast<int>(std::clamp<std::int64_t>(left.count(), 0, INT32_MAX));
 }
 
 }  // namespace
@@ -191,9 +115,12 @@ ChildProcess::ChildProcess(const LaunchOptions& launch, Content input) : parts_(
   open_pipe(parts.errors, theirs[2]);
   require(fcntl(parts.input.number(), F_SETFL, O_NONBLOCK));
   parts.wake.reset(require(eventfd(0, EFD_CLOEXEC)));
-  parts.id = spawn(launch, {theirs[0].number(), theirs[1].number(), theirs.at(launch.merges_errors ? 1 : 2).number()});
+  os::Program program{launch.arguments, launch.directory, launch.variables};
+  program.variables.merge(os::own_variables());
+  parts.id =
+      os::spawn(program, {theirs[0].number(), theirs[1].number(), theirs.at(launch.merges_errors ? 1 : 2).number()});
   for (Descriptor& end : theirs) end.reset();  // which also leaves room for the next descriptor
-  parts.exit.reset(static_cast<int>(require(syscall(SYS_pidfd_open, parts.id, 0))));
+  parts.exit = os::watch_exit(parts.id);
 }
 
 ChildProcess::~ChildProcess() = default;

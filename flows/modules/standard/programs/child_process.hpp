@@ -14,6 +14,7 @@
 
 #include <sluice/flows/sdk/errors.hpp>
 #include <sluice/flows/sdk/flowfiles.hpp>
+#include <sluice/flows/sdk/programs.hpp>
 
 namespace sluice::standard_module {
 
@@ -24,11 +25,7 @@ struct LaunchOptions {
   bool merges_errors = false;                    ///< its standard error goes to its standard output
 };
 
-/// The program could not be started, whatever its arguments.
-class LaunchError : public Error {
- public:
-  using Error::Error;
-};
+using os::LaunchError;
 
 /// The warning for ChildProcess::has_left_output_open().
 std::string output_left_open(const LaunchOptions& launch);

@@ -1,0 +1,95 @@
+// The part of Component that has a worker check it.
+
+#include <algorithm>
+#include <utility>
+
+#include <sluice/flows/modules/script/host/component.hpp>
+#include <sluice/flows/sdk/secrets.hpp>
+#include <sluice/flows/sdk/text.hpp>
+
+namespace sluice::script_module {
+namespace {
+
+using json::Value;
+
+/// A check holds up a start or a reload, and cannot be stopped.
+constexpr Duration check_limit = std::chrono::minutes(1);
+
+/// A reply to `check` with one problem.
+Value reply_with(std::string message, bool is_warning) {
+  json::Object problem;
+  problem["message"] = Value::string(std::move(message));
+  problem["warning"] = Value::boolean(is_warning);
+  json::Object reply;
+  reply["problems"] = Value(json::Array{Value(std::move(problem))});
+  return Value(std::move(reply));
+}
+
+Value unchecked(std::string_view reason) {
+  return reply_with(fmt::format("its code is not checked: {}", reason), true);
+}
+
+std::string text_of(const Value* value) {
+  return value != nullptr && value->is_string() ? std::string(value->text()) : "";
+}
+
+/// Masks the values of the secret properties, which a validator may quote.
+Redactor redactor_for(const Setup& setup) {
+  std::vector<std::string> secrets;
+  const auto add = [&](const PropertySpec& rules, const std::string& name) {
+    if (rules.is_secret && setup.has(name) && setup.expression(name).constant()) secrets.push_back(setup.text(name));
+  };
+  for (const PropertySpec& rules : setup.spec().properties) add(rules, rules.name);
+  for (const std::string& name : setup.dynamic_names()) add(*setup.spec().dynamic_properties, name);
+  std::erase(secrets, "");
+  return Redactor({}, std::move(secrets));
+}
+
+}  // namespace
+
+Value Component::ask_worker_to_check(std::string_view type) const {
+  if (const auto reason = worker_.why_unavailable()) return unchecked(*reason);
+  const Duration timeout = worker_.settings().timeout;
+  Value request = open_request(type, 0);
+  (*request.object())["op"] = Value::string("check");
+  for (bool is_first = true;; is_first = false) {
+    try {
+      // The shared JVM may end on account of other code, which one of its own does not.
+      Channel channel(worker_, is_first ? Sharing::shared : Sharing::alone, {});
+      return channel.request(request, {}, {}, {}, std::min(timeout, check_limit)).body;
+    } catch (const WorkerEnded& ended) {
+      const bool is_silent = ended.cause() == WorkerEnded::Cause::silent;
+      if (is_silent && timeout > check_limit)
+        return unchecked(fmt::format("it takes over {} to load", to_text(check_limit)));
+      if (is_silent || !is_first || worker_.kind() == WorkerKind::python) return reply_with(ended.what(), false);
+    } catch (const Outage& outage) {
+      return unchecked(outage.what());
+    } catch (const Error& error) {
+      return reply_with(error.what(), false);
+    }
+  }
+}
+
+Value Component::check(Setup& setup) const {
+  if (is_refused_) return {};
+  const Value reply =
+      json::parse(setup.remember("check", [&] { return json::serialize(ask_worker_to_check(setup.spec().type)); }));
+  if (const Value* problems = reply.find("problems")) {
+    const Redactor redactor = redactor_for(setup);
+    problems->each([&](const Value& problem) {
+      std::string message = redactor.without_parameters(text_of(problem.find("message")));
+      std::string property = text_of(problem.find("property"));
+      if (property.empty() ? message.starts_with("line ") : property == body_property_) property = script_property_;
+      const Value* warning = problem.find("warning");
+      if (warning != nullptr && warning->is_true()) {
+        setup.warn(property, std::move(message));
+      } else {
+        setup.refuse(property, std::move(message));
+      }
+    });
+  }
+  const Value* type = reply.find("type");
+  return type != nullptr ? *type : Value();
+}
+
+}  // namespace sluice::script_module

@@ -1,0 +1,5 @@
+#pragma once
+
+// Starting other programs.
+
+#include <sluice/flows/os/spawn.hpp>
