@@ -210,6 +210,11 @@ Json ComponentWriter::write(const Component& component, const Group& group, cons
   if (spec != nullptr && spec->nifi.advanced_rules && !trim(component.annotation).empty()) {
     write_rules(component, owner, *spec->nifi.advanced_rules, properties);
   }
+  if (spec != nullptr && !trim(component.annotation).empty() && !catalog_.full_name_of(component.type).empty()) {
+    report_.report(!is_disabled, component.location,
+                   fmt::format("{}: the settings from its custom UI cannot be carried over, since a component from a NAR "
+                               "gets no annotation data", title));
+  }
   const std::string_view address = spec != nullptr ? spec->nifi.listen_address : std::string_view();
   if (!address.empty() && properties.find(address) == nullptr) {
     report_.warn(

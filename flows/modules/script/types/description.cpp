@@ -65,7 +65,9 @@ bool are_distinct(const std::vector<Choice>& choices) {
 void read_service(const std::string& java_interface, PropertySpec& rules) {
   const std::string_view native = native_kind_of(java_interface);
   rules.type = native == map_cache_kind ? PropertyType::text : PropertyType::service;
-  rules.service = native.empty() ? java_interface : native;
+  // The root of all interfaces stands for any kind.
+  if (java_interface != "org.apache.nifi.controller.ControllerService")
+    rules.service = native.empty() ? java_interface : native;
   if (!native.empty()) rules.other_services = {java_interface};
   rules.may_be_empty = false;
   rules.expressions = Expressions::none;
@@ -74,6 +76,7 @@ void read_service(const std::string& java_interface, PropertySpec& rules) {
 PropertySpec read_property(const json::Value& property) {
   PropertySpec rules{.name = text_at(property, "name"), .summary = text_at(property, "summary"), .may_be_empty = true};
   rules.is_secret = is_true_at(property, "sensitive");
+  rules.may_hold_secret = is_true_at(property, "may_be_sensitive");
   if (has(property, "default")) rules.default_value = text_at(property, "default");
   rules.required = is_true_at(property, "required") && !rules.default_value && list_at(property, "depends_on").empty();
 
@@ -127,10 +130,28 @@ void read_dependencies(std::span<const json::Value> properties, Spec& spec) {
   }
 }
 
+/// The keys of its earlier releases, for the importer.
+void read_old_keys(const json::Value& description, Spec& spec) {
+  if (has(description, "renamed") && description.find("renamed")->object() != nullptr) {
+    const json::Object& renamed = *description.find("renamed")->object();
+    for (const auto& [old_key, new_key] : renamed) {
+      // A key may have been renamed more than once.
+      const json::Value* last = &new_key;
+      for (std::size_t steps = 0; steps < renamed.size() && renamed.find(last->text()) != nullptr; ++steps) {
+        last = renamed.find(last->text());
+      }
+      spec.nifi.old_keys.push_back({old_key, property_of(spec, last->text())});
+    }
+  }
+  for (const json::Value& key : list_at(description, "removed")) {
+    spec.nifi.dropped_keys.push_back({std::string(key.text()), "*"});
+  }
+}
+
 void read_interfaces(const json::Value& description, Spec& spec) {
   std::vector<std::string> kinds;
   for (const json::Value& each : list_at(description, "provides")) kinds.emplace_back(each.text());
-  kinds.push_back(text_at(description, "class"));
+  if (kinds.empty()) kinds.push_back(text_at(description, "class"));
   // Of the engine's own kinds, a worker can serve only this one.
   const auto is_lookup = [](const std::string& kind) { return native_kind_of(kind) == records::LookupService::kind; };
   if (std::ranges::any_of(kinds, is_lookup)) kinds.insert(kinds.begin(), records::LookupService::kind);
@@ -165,13 +186,14 @@ TypeDescription read_description(const json::Value& description) {
   spec.summary = text_at(description, "summary");
   read_properties(list_at(description, "properties"), spec);
   read_dependencies(list_at(description, "properties"), spec);
+  read_old_keys(description, spec);
   if (has(description, "dynamic_properties")) {
     spec.dynamic_properties = read_property(*description.find("dynamic_properties"));
     spec.dynamic_properties->required = false;
     spec.dynamic_properties->default_value.reset();
   }
   for (const json::Value& each : list_at(description, "relationships")) {
-    spec.relationships.push_back({.name = text_at(each, "name"), .summary = text_at(each, "summary")});
+    spec.relationships.push_back({.name = text_at(each, "name"), .summary = text_at(each, "summary"), .conditional = is_true_at(each, "conditional")});
   }
   for (const json::Value& each : list_at(description, "writes")) {
     spec.writes.push_back({text_at(each, "name"), text_at(each, "summary")});

@@ -97,8 +97,8 @@ public final class Descriptions {
     for (WritesAttributes several : type.getAnnotationsByType(WritesAttributes.class)) {
       writes.addAll(List.of(several.value()));
     }
-    json.put("writes",
-        writes.stream().distinct().map(each -> Map.of("name", each.attribute(), "summary", each.description())).toList());
+    json.put("writes", writes.stream().distinct()
+        .map(each -> Map.of("name", each.attribute(), "summary", each.description())).toList());
   }
 
   static Map<String, Object> describe(Relationship relationship, boolean isConditional) {
@@ -155,7 +155,8 @@ public final class Descriptions {
     if (sample == null && documented.isEmpty() && !definesDynamicProperties(type)) {
       return null;
     }
-    Map<String, Object> json = new LinkedHashMap<>(sample == null ? Map.of("expressions", "flowfile") : describe(sample));
+    Map<String, Object> json =
+        new LinkedHashMap<>(sample == null ? Map.of("expressions", "flowfile") : describe(sample));
     json.put("name", documented.isEmpty() ? "name" : documented.getFirst().name());
     json.put("summary", documented.isEmpty() ? "" : documented.getFirst().description());
     json.put("may_be_sensitive", type.isAnnotationPresent(SupportsSensitiveDynamicProperties.class));

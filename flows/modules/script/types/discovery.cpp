@@ -1,0 +1,113 @@
+// Asks the workers which types the users' files hold, for the Catalog.
+
+#include <algorithm>
+#include <chrono>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include <sluice/flows/modules/script/host/channel.hpp>
+#include <sluice/flows/modules/script/host/script_files.hpp>
+#include <sluice/flows/modules/script/types/worker_spec.hpp>
+#include <sluice/flows/sdk/loading/worker_types.hpp>
+#include <sluice/flows/sdk/text.hpp>
+
+namespace sluice::script_module {
+namespace {
+
+using Paths = std::vector<std::string>;
+
+/// The flow's timeout is meant for one flowfile, and may be too short to unpack large NARs.
+constexpr Duration least_patience = std::chrono::minutes(2);
+
+Paths texts_at(const json::Value& object, std::string_view key) {
+  Paths texts;
+  if (const json::Value* list = object.find(key))
+    list->each([&](const json::Value& each) { texts.emplace_back(each.text()); });
+  return texts;
+}
+
+WorkerType type_of(const json::Value& description, WorkerKind kind, Paths paths) {
+  TypeDescription type = read_description(description);
+  WorkerType result{.spec = {.type = type.spec.type},
+                    .full_name = kind == WorkerKind::jvm ? type.class_name : "python." + type.spec.type};
+  if (const json::Value* problem = description.find("problem")) {
+    result.problem = printable(problem->text());
+  } else if (type.is_stateful && !type.spec.provides.empty()) {
+    result.problem = "it is a service that keeps state, and Sluice stores state only for processors";
+  } else {
+    result.spec = runnable_spec(std::move(type), kind, std::move(paths));
+  }
+  return result;
+}
+
+WorkerTypes ask_worker(WorkerKind kind, const WorkerSettings& settings, const Paths& paths) {
+  const Worker worker(kind, std::make_shared<const WorkerSettings>(settings));
+  if (const auto reason = worker.why_unavailable()) throw Error(*reason);
+  json::Array list;
+  for (const std::string& path : paths) list.push_back(json::Value::string(path));
+  json::Object request;
+  request["op"] = json::Value::string("describe");
+  request["paths"] = json::Value(std::move(list));
+  const json::Value reply =
+      Channel(worker, Sharing::shared, {})
+          .request(json::Value(std::move(request)), {}, {}, {}, std::max(settings.timeout, least_patience))
+          .body;
+
+  WorkerTypes found;
+  for (const std::string& problem : texts_at(reply, "problems")) found.problems.push_back(printable(problem));
+  const Paths jars = texts_at(reply, "jars");
+  if (const json::Value* types = reply.find("types")) {
+    types->each([&](const json::Value& description) {
+      Paths needed = description.find("paths") != nullptr ? texts_at(description, "paths") : paths;
+      needed.insert(needed.end(), jars.begin(), jars.end());
+      found.types.push_back(type_of(description, kind, std::move(needed)));
+    });
+  }
+  return found;
+}
+
+/// Asks only once for the same files and settings. A worker's failure is not kept, so the next load tries again.
+WorkerTypes describe(WorkerKind kind, const WorkerSettings& settings, Paths paths) {
+  static std::mutex mutex;
+  static std::map<std::pair<WorkerKind, Paths>, std::pair<std::string, WorkerTypes>> known;
+  std::string version = settings.fingerprint();
+  for (std::string& path : paths) {
+    path = std::filesystem::absolute(path).lexically_normal();
+    version += version_of_files(path);
+  }
+  const std::scoped_lock lock(mutex);
+  auto& [known_version, types] = known[{kind, paths}];
+  // A Python file that lacked a package may load once that is installed.
+  if (known_version != version || (kind == WorkerKind::python && !types.problems.empty())) {
+    types = ask_worker(kind, settings, paths);
+    known_version = version;
+  }
+  return types;
+}
+
+void add_types(WorkerKind kind, const WorkerSettings& settings, const Paths& paths, WorkerTypes& all) {
+  if (paths.empty()) return;
+  try {
+    if (settings.timeout == Duration::zero()) throw Error("a flow from an untrusted source may not run code");
+    WorkerTypes found = describe(kind, settings, paths);
+    std::ranges::move(found.types, std::back_inserter(all.types));
+    std::ranges::move(found.problems, std::back_inserter(all.problems));
+  } catch (const Exception& error) {
+    all.problems.push_back(fmt::format("the types in {}{} cannot be loaded: {}", quote(paths.front()),
+                                       paths.size() > 1 ? " and the other paths" : "", error.what()));
+  }
+}
+
+}  // namespace
+}  // namespace sluice::script_module
+
+void sluice_worker_types(const sluice::WorkerSettings& settings, sluice::WorkerTypes& found) {
+  using sluice::script_module::WorkerKind;
+  sluice::script_module::add_types(WorkerKind::jvm, settings, settings.nars, found);
+  sluice::script_module::add_types(WorkerKind::python, settings, settings.python_processors, found);
+}
