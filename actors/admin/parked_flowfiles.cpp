@@ -32,12 +32,13 @@ std::vector<ParkedBatch> read_parked(const store::Store& store, const store::Top
   }
   for (const store::Topology::ProcessorInfo& processor : topology.processors) {
     if (!processor.gathers) continue;
-    const std::string bins =
-        processor.is_sink ? store::groups_prefix(processor.name) : store::state_prefix(processor.name, processor.type);
-    store.scan(bins, {}, [&](std::string_view, const StoredValue& record) {
-      if (record.batch) all.push_back({processor.name, *record.batch});
-      return true;
-    });
+    for (const std::string& bins :
+         {store::groups_prefix(processor.name), store::state_prefix(processor.name, processor.type)}) {
+      store.scan(bins, {}, [&](std::string_view, const StoredValue& record) {
+        if (record.batch) all.push_back({processor.name, *record.batch});
+        return true;
+      });
+    }
   }
   return all;
 }

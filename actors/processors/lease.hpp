@@ -23,6 +23,8 @@ class Lease {
  public:
   /// The subject of the trouble that a run reports when flowfiles fail again in a processor's `retry`.
   static constexpr const char* retry_subject = "retry";
+  /// The same for a Triggered processor that makes no progress with its input.
+  static constexpr const char* stall_subject = "input";
 
   /// The inputs and limits of one run.
   struct RunOptions {
@@ -44,6 +46,7 @@ class Lease {
     bool may_block = false;
     /// The last run ended with RunResult::awaits_sync. This one takes the flowfiles that it prepared, expired or not.
     bool follows_sync = false;
+    Duration penalty{};  ///< see Node::penalty
   };
 
   Lease(transactions::QueueState& queue, std::deque<store::QueueEntry> entries);

@@ -2,21 +2,20 @@
 
 #include <algorithm>
 
+#include <sluice/actors/processors/drivers/triggered_task.hpp>
 #include <sluice/actors/processors/lease_run.hpp>
 
 namespace sluice::processors {
 namespace {
 
-/// A flowfile that makes a processor throw is tried this often. The pauses are short, because a cause outside the
-/// flowfile is an Outage.
-constexpr std::uint64_t max_faults = 3;
-constexpr Duration first_fault_pause = std::chrono::milliseconds(50);
-
 constexpr Duration pause_of_smaller_flowfiles = std::chrono::milliseconds(100);
 
 }  // namespace
 
-RunResult Lease::run(const RunOptions& options) { return Run(*this, options).finish(); }
+RunResult Lease::run(const RunOptions& options) {
+  if (auto* triggered = dynamic_cast<TriggeredTask*>(options.task)) return triggered->run(*queue_, entries_, options);
+  return Run(*this, options).finish();
+}
 
 Lease::Run::Run(Lease& lease, const RunOptions& options)
     : lease_(lease),
@@ -216,7 +215,7 @@ void Lease::Run::handle_fault(const Siblings& flowfile, const std::exception_ptr
     if (entry_->faults + 1 < max_faults) {
       put_back(Batch(flowfile),
                {.retries = entry_->retries, .faults = entry_->faults + 1, .cursor = {0, cursor.position}},
-               exponential_backoff(first_fault_pause, entry_->faults, Duration::max()));
+               pause_after_fault(entry_->faults));
     } else {
       session_.reject(flowfile, std::move(reason));
       if (!cursor.position.empty()) result_.transaction.finished_parents.push_back(flowfile[0].uuid());

@@ -46,11 +46,11 @@ std::vector<const transactions::QueueState*> queues_in_loops_with(const runtime:
 
 }  // namespace
 
-OutputRouter::OutputRouter(runtime::Runtime& runtime, std::size_t node, spdlog::logger& logger,
-                           RetryLoopDetector& loops)
+OutputRouter::OutputRouter(runtime::Runtime& runtime, std::size_t node, const session::ProcessorProfile& profile,
+                           spdlog::logger& logger, RetryLoopDetector& loops)
     : runtime_(runtime),
       node_(runtime.flow.nodes[node]),
-      is_merge_(runtime.topology.processors[node].gathers && !runtime.topology.processors[node].is_sink),
+      is_merge_(profile.gathers && !profile.is_sink),
       logger_(logger),
       loops_(loops) {
   for (const Route& route : node_.routes) {
@@ -112,7 +112,7 @@ void OutputRouter::note_round(const Queue& queue, const Batch& batch, const Retr
 }
 
 void OutputRouter::deliver(const Route& route, const Batch& batch, transactions::Transaction& transaction,
-                           std::string_view reason, std::string_view public_part) {
+                           std::optional<Duration> asked, std::string_view reason, std::string_view public_part) {
   if (route.disposition == Disposition::terminated) {
     return transaction.drops.push_back({transactions::Drop::Kind::terminated, node_.name, route.relationship, batch});
   }
@@ -140,7 +140,7 @@ void OutputRouter::deliver(const Route& route, const Batch& batch, transactions:
     queue.outstanding += whole.load();
 
     // Without a penalty, a flowfile that fails into a loop would spin.
-    std::optional<Duration> penalty = penalty_for(route, transaction.outcome);
+    std::optional<Duration> penalty = asked;
     const bool fails_into_loop = (queue.in_cycle && is_named_failure(route.relationship)) ||
                                  (queue.is_endless_loop && node_.spec_of(route).is_penalized_in_loop);
     if (!penalty && fails_into_loop) penalty = node_.penalty;
@@ -181,7 +181,7 @@ void OutputRouter::add_dead_letters(std::string relationship, std::string reason
                                       runtime_.environment.time_of_day(), std::make_shared<Batch>(gathered(batch))});
 }
 
-void OutputRouter::dispatch(transactions::Transaction& transaction) {
+void OutputRouter::dispatch(transactions::Transaction& transaction, std::span<const PartlyPenalized> partly_penalized) {
   std::erase_if(transaction.outcome.failures, [&](const session::Failure& unrouted) {
     if (unrouted.relationship != dropped) return false;
     transaction.drops.push_back({transactions::Drop::Kind::terminated, node_.name, {}, Batch(unrouted.flowfiles)});
@@ -192,9 +192,16 @@ void OutputRouter::dispatch(transactions::Transaction& transaction) {
     const Route& route = node_.routes[index];
     if (outcome.sent[index].empty()) continue;
     if (route.disposition == Disposition::terminated || route.disposition == Disposition::connected) {
-      const auto [reason, public_part] = penalty_reason(outcome, index);
-      const std::optional<Batch> changed = marked(route, outcome.sent[index], reason);
-      deliver(route, changed ? *changed : outcome.sent[index], transaction, reason, public_part);
+      const session::TroubleCause reason = penalty_reason(outcome, index);
+      const auto send = [&](const Batch& batch, std::optional<Duration> penalty) {
+        if (batch.empty()) return;
+        const std::optional<Batch> changed = marked(route, batch, reason.text);
+        deliver(route, changed ? *changed : batch, transaction, penalty, reason.text, reason.public_part);
+      };
+      const auto parts = std::ranges::find(partly_penalized, index, &PartlyPenalized::relationship);
+      const bool is_divided = parts != partly_penalized.end();
+      if (is_divided) send(parts->others, std::nullopt);
+      send(is_divided ? parts->penalized : outcome.sent[index], penalty_for(route, outcome));
     } else {
       add_dead_letters(route.relationship, fmt::format("it went to '{}', which is not connected", route.relationship),
                        outcome.sent[index], transaction);
@@ -228,7 +235,8 @@ void OutputRouter::dispatch(transactions::Transaction& transaction) {
 
   // One line a run, however many failed.
   if (first_routed != nullptr) {
-    deliver(node_.routes[first_routed->relationship->index], gathered(routed), transaction, first_routed->reason);
+    const Route& route = node_.routes[first_routed->relationship->index];
+    deliver(route, gathered(routed), transaction, penalty_for(route, outcome), first_routed->reason);
     logger_.warn("{}: {} to failure, the first being {}: {}", node_.name, routed.size(),
                  describe(first_routed->flowfiles[0], runtime_.flow), printable(first_routed->reason));
   }

@@ -42,7 +42,7 @@ ProcessorActor::ProcessorActor(runtime::Runtime& runtime, std::size_t node, std:
       processor_(std::move(processor)),
       profile_(session::profile_of(*processor_)),
       mailbox_(runtime.actors, host::Thread::pooled),
-      outputs_(std::in_place, runtime, node, *logger_, loops_),
+      outputs_(std::in_place, runtime, node, profile_, *logger_, loops_),
       self_(*this, mailbox_),
       own_state_(runtime.store, profile_.is_sink && profile_.gathers
                                     ? store::groups_prefix(node_.name)
@@ -80,7 +80,7 @@ void ProcessorActor::describe(ProcessorStatistics& statistics) {
 
 void ProcessorActor::rebind(std::size_t node) {
   index_ = node;
-  outputs_.emplace(runtime_, node, *logger_, loops_);
+  outputs_.emplace(runtime_, node, profile_, *logger_, loops_);
   runtime_.bulletin_log.set_level(*logger_, runtime_.flow.nodes[node].log_level);
   runtime_.metrics.set_outage(node, outage_);
   is_reported_down_ = false;

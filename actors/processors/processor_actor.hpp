@@ -8,6 +8,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 
 #include <sluice/actors/host/messages.hpp>
@@ -173,7 +174,8 @@ class ProcessorActor {
   /// Step::after_commit().
   void publish(transactions::Transaction transaction, const host::Worker* worker);
   /// The same without submitting. Returns false if the run did nothing that needs a transaction.
-  bool complete(transactions::Transaction& transaction, const host::Worker* worker);
+  bool complete(transactions::Transaction& transaction, const host::Worker* worker,
+                std::span<const PartlyPenalized> partly_penalized = {});
   /// For changes to the processor's state that were made through a table other than that of context().
   void add_state_changes(transactions::Transaction& transaction, store::StagedChanges staged) const;
   void submit(transactions::Transaction transaction);

@@ -66,9 +66,10 @@ void ProcessorActor::publish(transactions::Transaction transaction, const host::
   if (complete(transaction, worker)) submit(std::move(transaction));
 }
 
-bool ProcessorActor::complete(transactions::Transaction& transaction, const host::Worker* worker) {
+bool ProcessorActor::complete(transactions::Transaction& transaction, const host::Worker* worker,
+                              std::span<const PartlyPenalized> partly_penalized) {
   if (runtime_.membership_record && !transaction.outcome.signal_updates.empty()) withhold(transaction);
-  outputs_->dispatch(transaction);
+  outputs_->dispatch(transaction, partly_penalized);
   if (!transaction.outcome.after_commit.empty()) {
     if (worker == nullptr)
       throw Error("{}: only a source, or a processor with an outside_access(), may act after the commit", node_.name);

@@ -20,6 +20,14 @@ inline Duration exponential_backoff(Duration first, std::uint64_t times, Duratio
   return std::min(first, most);
 }
 
+/// A flowfile that makes a processor throw is tried this often.
+inline constexpr std::uint64_t max_faults = 3;
+
+/// The pauses are short, because a cause outside the flowfile is an Outage.
+inline Duration pause_after_fault(std::uint64_t earlier_faults) {
+  return exponential_backoff(std::chrono::milliseconds(50), earlier_faults, Duration::max());
+}
+
 /// All that it is given must outlive it.
 class RetryRules {
  public:

@@ -76,6 +76,7 @@ void StepActor::describe(ProcessorStatistics& statistics) {
   if (const std::lock_guard lock(inputs_mutex_);
       std::ranges::all_of(inputs_, [](const Input& input) { return input.queue->count == 0; })) {
     troubles_.clear(Lease::retry_subject);
+    if (profile_.is_triggered) troubles_.clear(Lease::stall_subject);
   }
   ProcessorActor::describe(statistics);
 }
@@ -129,6 +130,7 @@ void StepActor::on(host::WakeupTimer::Fired fired) {
 
 void StepActor::work() {
   if (is_active()) store_checkpoint();
+  if (profile_.is_triggered && is_active()) release_held();
   if (is_terminated_ && is_enabled()) is_terminated_ = false;
   if (is_terminated_) drop_jobs();
   if (driver_->remembers_input()) forget_input_if_gone();
@@ -180,7 +182,7 @@ Load StepActor::room_in_outputs(bool in_cycle) const {
 }
 
 std::size_t StepActor::flowfile_limit(const Input& input) {
-  if (takes_one_flowfile_ || is_running_once() || !may_begin(input)) return 1;
+  if (takes_one_flowfile_ || (is_running_once() && !profile_.is_triggered) || !may_begin(input)) return 1;
   return has_schedule() ? profile_.flowfiles_per_turn : std::numeric_limits<std::size_t>::max();
 }
 
@@ -220,7 +222,7 @@ void StepActor::claim(Input& input) {
   if (!is_active() || !is_all_accepted() || busy == tasks_.size() || input.claimed >= tasks_.size()) return;
   const Load room = room_for(input);
   if (room.count == 0) return;
-  if (input.has_waiting && (has_schedule() || is_delayed()) && !is_due(!follows_cron())) return;
+  if (input.has_waiting && (has_schedule() || is_delayed()) && !is_due(awaits_turn())) return;
   if ((permit_ != nullptr && !*permit_) || (input.has_waiting && !may_begin(input))) return;
   input.has_waiting = false;
   const std::size_t leases = std::min(tasks_.size() - input.claimed, tasks_.size() - busy);
@@ -240,9 +242,10 @@ bool StepActor::start_next(std::size_t task) {
     const TimePoint now = runtime_.environment.now();
     if (*tend_at > now) {
       timer_.set(self_, tend_at, now);
-    } else {
+    } else if (!profile_.is_triggered || may_trigger_without_input()) {
       const Load room = room_for(inputs_.front());
       if (room.count == 0 || (is_in_outage() && !is_due(true))) return false;
+      if (profile_.is_triggered && has_schedule()) delay_next_run(until_next_scheduled_run());
       driver_->begin_tending();
       ++inputs_.front().claimed;
       start(task, 0, Lease(*inputs_.front().queue, {}), room);
@@ -265,9 +268,10 @@ bool StepActor::start_next(std::size_t task) {
     if (room.count == 0) continue;
 
     const bool is_scheduled_run = has_schedule() && !input.leases.front().is_under_way();
-    if ((is_scheduled_run || is_delayed()) && !is_due(!follows_cron())) continue;
+    if ((is_scheduled_run || is_delayed()) && !is_due(awaits_turn())) continue;
     if (permit_ != nullptr && !permit_->exchange(false)) return false;
     if (is_scheduled_run) delay_next_run(until_next_scheduled_run());
+    if (profile_.is_triggered) widen_offer(input);
     Lease lease = std::move(input.leases.front());
     input.leases.pop_front();
     if (input.leases.empty()) input.lingers_until.reset();

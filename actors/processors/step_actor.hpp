@@ -131,6 +131,8 @@ class StepActor final : public ProcessorActor {
   Load room_for(const Input& input);
   bool has_schedule() const { return node_.every > Duration::zero() || follows_cron(); }
   bool is_delayed() const { return is_in_outage() || is_paused_; }
+  /// Whether the flow counts as busy while input waits for the schedule or for the end of a pause.
+  bool awaits_turn() const { return !follows_cron() && !driver_->has_given_up(); }
   std::size_t flowfile_limit(const Input& input);
   bool may_begin(const Input& input);
   void claim(Input& input);
@@ -149,6 +151,11 @@ class StepActor final : public ProcessorActor {
   void end_overdue_lingering();
   void await_lingering();
   void forget_input_if_gone();
+
+  // For a Triggered processor, in step_actor_triggers.cpp.
+  void release_held();
+  bool may_trigger_without_input();
+  void widen_offer(Input& input);
 
   // Starting and ending a run, in step_actor_tasks.cpp.
   Task new_task(std::size_t number);

@@ -44,6 +44,7 @@ Lease::RunOptions StepActor::options_for(const Task& task, const Input& input, c
     session::StepContext made = context(content, room);
     made.one_by_one = writes_outside();
     made.dead_ends = dead_ends_;
+    made.is_paced = profile_.is_triggered && (has_schedule() || is_running_once());
     return made;
   };
   Lease::RunOptions options{
@@ -56,7 +57,8 @@ Lease::RunOptions StepActor::options_for(const Task& task, const Input& input, c
       .fails_if_unreachable = routes_failure_ || runtime_.fails_if_unreachable,
       .isolates_first = disk_.is_set_aside(lease),
       .task = task.state.get(),
-      .may_block = may_block()};
+      .may_block = may_block(),
+      .penalty = node_.penalty};
   options.sharing =
       sharing_.plan(std::min(lease.flowfiles_left(), options.limit), options.context, std::ref(context_with));
   if (profile_.picks_by_room) options.context.room_by_relationship = outputs_->room_by_relationship(input.in_cycle);
@@ -147,17 +149,22 @@ void StepActor::end_run(Finished& finished) {
   transactions::Transaction& transaction = finished.result.transaction;
   const bool has_taken = std::ranges::any_of(
       transaction.progress, [](const transactions::InputProgress& progress) { return !progress.taken.empty(); });
-  if (has_taken || !finished.result.outage.empty()) end_run_once();
+  const bool was_triggered = profile_.is_triggered && !finished.result.is_inconclusive;
+  if (has_taken || was_triggered || !finished.result.outage.empty()) end_run_once();
   if (has_taken) record_scheduled_run(transaction, true);
   // Asking about an earlier batch does not use up a turn.
-  if (has_schedule() && finished.result.is_inconclusive && !finished.result.awaits_sync && !has_taken)
+  if (has_schedule() && finished.result.is_inconclusive && !finished.result.awaits_sync && !has_taken &&
+      !profile_.is_triggered) {
     delay_next_run({});
+  }
   store_checkpoint();
   note_result(finished);
   sharing_.note_run(finished.result.cost);
   if (!transaction.progress.empty()) set_stuck(driver_->is_stuck(transaction));
   is_paused_ = finished.result.paused_until.has_value();
-  if (is_paused_) delay_next_run(*finished.result.paused_until - runtime_.environment.now());
+  if (!is_paused_) return;
+  const Duration pause = *finished.result.paused_until - runtime_.environment.now();
+  delay_next_run(profile_.is_triggered ? std::max(pause, until_next_scheduled_run()) : pause);
 }
 
 void StepActor::finish(Finished finished) {
@@ -182,7 +189,8 @@ void StepActor::finish(Finished finished) {
   }
   if (lease_target_ && lease_target_->outgrows_queues) settle_credit(input, finished.result);
   driver_->note_result(finished.result, runtime_.environment);
-  if (complete(transaction, may_block() ? task.worker.get() : nullptr)) submit_with_followers(std::move(transaction));
+  if (complete(transaction, may_block() ? task.worker.get() : nullptr, finished.result.partly_penalized))
+    submit_with_followers(std::move(transaction));
 }
 
 void StepActor::note_result(const Finished& finished) {

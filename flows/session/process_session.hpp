@@ -90,6 +90,18 @@ class ProcessSession final : public Step {
   /// Makes a dead letter of the first of the siblings.
   void reject(const Siblings& input, std::string reason);
 
+  /// `failure` also finds `Failure`.
+  std::optional<Relationship> find_relationship(std::string_view name) const;
+  std::string_view name_of(Relationship relationship) const { return context_.relationships[relationship.index]; }
+
+  /// How many flowfiles Outcome::sent has for it so far.
+  std::uint64_t count_sent_to(Relationship relationship) const { return outputs_[relationship.index].load().count; }
+
+  /// Gives a new flowfile the waits, failure marks, term and start of lineage that it owes to an ancestor.
+  static void inherit(FlowFile& flowfile, const Traits& ancestor);
+
+  static const Uuid& seed_of(const FlowFile& flowfile) { return flowfile.traits_->seed; }
+
   /// How much of StepContext::room and of StepContext::memory_bytes the run has used.
   const Load& fullest() const { return fullest_; }
   std::size_t memory_bytes() const { return memory_bytes_; }
@@ -189,7 +201,6 @@ class ProcessSession final : public Step {
   bool is_dead_end(Relationship relationship) const;
   std::string take_reason(const FlowFile& flowfile);
   std::size_t count_that_fits(std::uint64_t head_size, std::span<const Row> rows) const;
-  std::optional<Relationship> find_relationship(std::string_view name) const;
   void add_output(const FlowFile& flowfile, Relationship relationship, const Siblings* alike);
   void apply_result(const FlowFile& flowfile, Relationship relationship, const Siblings& input, bool for_all);
 

@@ -91,19 +91,22 @@ FlowFile ProcessSession::create_whole(const Split& split) {
   return whole;
 }
 
-void ProcessSession::join(FlowFile& bundle, const Siblings& members) {
-  const Traits& known = *bundle.traits_;
-  const Traits& member = *members.traits;
-  if (member.lineage_started < known.lineage_started || member.term < known.term || member.awaited_by ||
-      member.failures || (member.is_replayed && !known.is_replayed)) {
+void ProcessSession::inherit(FlowFile& flowfile, const Traits& ancestor) {
+  const Traits& known = *flowfile.traits_;
+  if (ancestor.lineage_started < known.lineage_started || ancestor.term < known.term || ancestor.awaited_by ||
+      ancestor.failures || (ancestor.is_replayed && !known.is_replayed)) {
     const auto traits = std::make_shared<Traits>(known);
-    bundle.traits_ = traits;
-    traits->lineage_started = std::min(traits->lineage_started, member.lineage_started);
-    traits->term = std::min(traits->term, member.term);
-    if (member.awaited_by) unite(traits->awaited_by, *member.awaited_by);
-    inherit_marks(*traits, member);
-    traits->is_replayed = traits->is_replayed || member.is_replayed;
+    flowfile.traits_ = traits;
+    traits->lineage_started = std::min(traits->lineage_started, ancestor.lineage_started);
+    traits->term = std::min(traits->term, ancestor.term);
+    if (ancestor.awaited_by) unite(traits->awaited_by, *ancestor.awaited_by);
+    inherit_marks(*traits, ancestor);
+    traits->is_replayed = traits->is_replayed || ancestor.is_replayed;
   }
+}
+
+void ProcessSession::join(FlowFile& bundle, const Siblings& members) {
+  inherit(bundle, *members.traits);
   outcome_.joins.push_back({bundle.uuid(), members});
 }
 

@@ -40,7 +40,11 @@ ProcessorProfile describe(const Gathering& gathering) {
   return profile;
 }
 
-ProcessorProfile describe(const Triggered& triggered) { return describe_input(triggered); }
+ProcessorProfile describe(const Triggered& triggered) {
+  ProcessorProfile profile = describe_input(triggered);
+  profile.is_triggered = true;
+  return profile;
+}
 
 ProcessorProfile describe(const Sink& sink) {
   ProcessorProfile profile = describe(static_cast<const Plain&>(sink));

@@ -20,6 +20,7 @@ struct ProcessorProfile {
   bool is_sink = false;           ///< a batch sink is one too
   OutsideAccess outside_access = OutsideAccess::none;
   bool gathers = false;
+  bool is_triggered = false;
   std::optional<SignalClaim> signal_claim;  ///< of a Parking processor
 
   bool keeps_state = false;

@@ -42,9 +42,10 @@ Topology Topology::of(const Flow& flow, const std::vector<std::unique_ptr<Proces
   for (std::size_t index = 0; index < flow.nodes.size(); ++index) {
     const Node& node = flow.nodes[index];
     const session::ProcessorProfile profile = session::profile_of(*processors[index]);
+    // A Triggered processor counts as one that gathers, since the flowfiles that it holds lie in a bin.
     topology.processors.push_back(
         {node.name, node.setup.spec().type, node.disabled, profile.is_source, profile.generates, profile.is_sink,
-         profile.gathers, profile.reassembles, profile.awaits_descendants,
+         profile.gathers || profile.is_triggered, profile.reassembles, profile.awaits_descendants,
          profile.signal_claim ? std::optional(rules_of(flow, index, *profile.signal_claim)) : std::nullopt});
     ProcessorInfo& info = topology.processors.back();
     for (const Route& route : node.routes) info.relationships.push_back(route.relationship);
@@ -57,7 +58,7 @@ Topology Topology::of(const Flow& flow, const std::vector<std::unique_ptr<Proces
     info.node_attribute = profile.node_attribute;
     info.consumes = profile.consumes;
     info.has_cluster_state =
-        node.primary_only && profile.keeps_state && !info.consumes && !profile.shares_state && !info.gathers;
+        node.primary_only && profile.keeps_state && !info.consumes && !profile.shares_state && !profile.gathers;
   }
   return topology;
 }

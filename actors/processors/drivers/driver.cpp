@@ -8,6 +8,7 @@
 #include <sluice/actors/processors/drivers/parking_driver.hpp>
 #include <sluice/actors/processors/drivers/resumable_driver.hpp>
 #include <sluice/actors/processors/drivers/sink_driver.hpp>
+#include <sluice/actors/processors/drivers/triggered_driver.hpp>
 #include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/base/exception_message.hpp>
@@ -24,7 +25,7 @@ struct DriverMaker {
   Made operator()(Gathering* gathering) const { return std::make_unique<GatheringDriver>(*gathering); }
   Made operator()(Sink* sink) const { return std::make_unique<SinkDriver>(*sink, request_tending); }
   Made operator()(BatchSink* sink) const { return std::make_unique<BatchSinkDriver>(*sink); }
-  Made operator()(Triggered* /*triggered*/) const { return nullptr; }
+  Made operator()(Triggered* triggered) const { return std::make_unique<TriggeredDriver>(*triggered); }
   Made operator()(Source* /*source*/) const { return nullptr; }
 
   std::function<void()> request_tending;

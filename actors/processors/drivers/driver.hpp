@@ -11,7 +11,9 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include <sluice/actors/processors/partly_penalized.hpp>
 #include <sluice/actors/processors/upcoming_input.hpp>
 #include <sluice/actors/transactions/transaction.hpp>
 #include <sluice/flows/sdk/processor.hpp>
@@ -43,10 +45,13 @@ struct RunResult {
   bool is_interrupted = false;            ///< a job ran out of time, and not of room
   RunCost cost;
 
-  /// The run has prepared a batch. Once its transaction is synced, the same task must run the same lease again.
+  /// The run has prepared a batch, or called TriggerRun::await_sync(). Once its transaction is synced, the same task
+  /// must run the same lease again.
   bool awaits_sync = false;
-  /// The run ended before it could show that the outside world takes flowfiles.
+  /// The run ended before it could show that the outside world takes flowfiles, or did not trigger the processor.
   bool is_inconclusive = false;
+
+  std::vector<PartlyPenalized> partly_penalized;
 };
 
 /// How large a lease should grow before it is run.
@@ -122,6 +127,14 @@ class Driver {
 
   /// Whether the run only put its flowfiles off, because the outside world does not take them.
   virtual bool is_stuck(const transactions::Transaction& /*run*/) const { return false; }
+
+  /// Whether it has taken none of its input for so long that the flow counts as idle while it pauses.
+  virtual bool has_given_up() const { return false; }
+
+  /// For a Triggered processor: a transaction that queues again the parked flowfiles which no task holds, if any.
+  virtual std::optional<transactions::Transaction> release_held(transactions::QueueState& /*parking*/) {
+    return std::nullopt;
+  }
 
   /// When the processor wants a run without input, if ever.
   virtual std::optional<TimePoint> tend_at() const { return std::nullopt; }
