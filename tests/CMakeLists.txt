@@ -124,7 +124,7 @@ endforeach()
 set_property(TEST api.troubles APPEND PROPERTY ENVIRONMENT SHIFTED_CLOCK_LIBRARY=$<TARGET_FILE:shifted_clock>)
 
 # Each starts the database servers that it needs. They spend much of their time waiting, so COST has them begin first.
-foreach(connector IN ITEMS amqp confluent kafka mqtt sockets sql)
+foreach(connector IN ITEMS amqp confluent kafka mqtt script sockets sql)
   file(GLOB connector_tests CONFIGURE_DEPENDS ${connector}/test_*.py)
   foreach(file IN LISTS connector_tests)
     cmake_path(GET file STEM name)

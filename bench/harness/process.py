@@ -6,7 +6,7 @@ import shlex
 import signal
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Self
 
@@ -15,6 +15,8 @@ from .figures import CPU, EXIT, MEMORY, TIME, WRITTEN, BenchError, Figures
 
 # The kernel keeps no peak of anonymous memory, so it is sampled: seldom enough to leave the cores to the program.
 SAMPLE_SECONDS = 0.005
+# The same for the memory of its children, which takes longer to find.
+CHILDREN_SECONDS = 0.2
 
 
 class Process:
@@ -27,6 +29,8 @@ class Process:
         self._report = report
         self._report_seconds: float | None = None
         self.peak_bytes = 0
+        self._children_bytes = 0
+        self._children_due = CHILDREN_SECONDS
         self._reaped = False
         self._open = ExitStack()
         self._poll = select.poll()
@@ -115,11 +119,25 @@ class Process:
             self._poll.unregister(self._arrival.descriptor)
         if elapsed > self._timeout_seconds:
             raise self._failure(f"was not done after {self._timeout_seconds:g} s (--timeout allows more)")
-        self.peak_bytes = max(self.peak_bytes, kernel.size_in(os.pread(self._status, 4096, 0), b"RssAnon"))
+        if elapsed >= self._children_due:
+            self._children_bytes = _anonymous_bytes_of_children(self._pid)
+            self._children_due = elapsed + CHILDREN_SECONDS
+        own_bytes = kernel.size_in(os.pread(self._status, 4096, 0), b"RssAnon")
+        self.peak_bytes = max(self.peak_bytes, own_bytes + self._children_bytes)
         return self._exit not in ready
 
     def _failure(self, what: str) -> BenchError:
         return BenchError(f"`{shlex.join(self._command)}` {what}\n{self.output()}{_contents(self._stderr)}".strip())
+
+
+def _anonymous_bytes_of_children(pid: int) -> int:
+    total = 0
+    # A thread or a child may end meanwhile.
+    with suppress(OSError):
+        for thread in Path(f"/proc/{pid}/task").iterdir():
+            for child in (thread / "children").read_text().split():
+                total += kernel.size_in(Path(f"/proc/{child}/status").read_bytes(), b"RssAnon")
+    return total
 
 
 def _contents(descriptor: int) -> str:

@@ -7,6 +7,7 @@
   <description>The jars of Apache NiFi that the race runs on.</description>
   <properties>
     <nifi>2.3.0</nifi>
+    <groovy>4.0.32</groovy>
   </properties>
   <dependencies>
     <dependency><groupId>org.apache.nifi</groupId><artifactId>nifi-standard-processors</artifactId><version>${nifi}</version></dependency>
@@ -37,5 +38,12 @@
     <dependency><groupId>com.github.luben</groupId><artifactId>zstd-jni</artifactId><version>1.5.6-10</version></dependency>
     <dependency><groupId>org.apache.commons</groupId><artifactId>commons-dbcp2</artifactId><version>2.13.0</version></dependency>
     <dependency><groupId>org.postgresql</groupId><artifactId>postgresql</artifactId><version>42.7.5</version></dependency>
+
+    <!-- ExecuteScript is of NiFi 1, and runs on the jars above: see src/FitScripting.java. -->
+    <dependency><groupId>org.apache.nifi</groupId><artifactId>nifi-scripting-processors</artifactId><version>1.21.0</version>
+      <exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions></dependency>
+    <dependency><groupId>org.apache.groovy</groupId><artifactId>groovy-jsr223</artifactId><version>${groovy}</version></dependency>
+    <dependency><groupId>org.apache.groovy</groupId><artifactId>groovy-json</artifactId><version>${groovy}</version></dependency>
+    <dependency><groupId>org.ow2.asm</groupId><artifactId>asm</artifactId><version>9.7.1</version></dependency>
   </dependencies>
 </project>

@@ -121,6 +121,15 @@ class Sluice(Engine):
         return {end: count for end, count in sent.items() if count and end not in connected}
 
 
+def with_parameters(space: Workspace, name: str, **parameters: str) -> Path:
+    """A copy of one of the benchmark's flows, with other values for some parameters."""
+    flow = json.loads((FLOWS / name).read_text())
+    flow["parameters"] |= parameters
+    path = space.scratch / f"with-parameters-{name}"
+    path.write_text(json.dumps(flow))
+    return path
+
+
 def read_flow(space: Workspace, path: Path, parameters: Mapping[str, object]) -> Json:
     flow: Json = json.loads(path.read_text())
     values: Json = {"in": str(space.input.parent), "out": str(space.output.parent), **parameters}

@@ -19,6 +19,7 @@ from .latency_scenario import latency
 from .line_scenarios import count_lines, job, plain, split_and_merge
 from .messages import Messages, SyslogMessages
 from .record_scenarios import convert_csv, route_json
+from .script_scenarios import edit_with_groovy, price_with_flow, price_with_loop, price_with_one_core
 from .sql_scenarios import OrderLines, OrderTable, export_json, load_csv, load_lines, load_with_psql
 from .syslog_scenario import RSYSLOG, receive_with_flow, receive_with_rsyslog
 from .waiter_scenario import park_and_release
@@ -47,6 +48,7 @@ _EVENTS = OrderEvents(1_000_000, 163)
 _ORDERS = OrderTable(2_000_000, 85)
 _MESSAGES = Messages(1_000_000, 1023)
 _EXPORT = partial(export_json, "sql-export.json")
+_PYTHON = {"loop": price_with_loop, "one-core": price_with_one_core}
 _UNRECORDED = {"unrecorded": partial(work_with_flow, Sluice({"provenance": {"enabled": False}}))}
 
 SCENARIOS = (
@@ -82,6 +84,11 @@ SCENARIOS = (
     Scenario("syslog", "syslog over TCP to parsed attributes", SyslogMessages(1_000_000, 1023), receive_with_flow,
              {"rsyslog": partial(receive_with_rsyslog, True), "rsyslog-memory": partial(receive_with_rsyslog, False)},
              needs=RSYSLOG),
+    Scenario("groovy", "a Groovy script on each JSON flowfile", OrderLines(200_000, 150), edit_with_groovy,
+             needs="java"),
+    Scenario("python-csv", "a Python function on each CSV record", _ORDERS, price_with_flow, _PYTHON, has_nifi=False),
+    Scenario("python-json", "the same on JSON lines", OrderLines(2_000_000, 150), price_with_flow, _PYTHON,
+             has_nifi=False),
     Scenario("files", "small files in and out", SmallFiles(20_000, 1023), move_with_flow, {"loop": move_with_loop}),
     Scenario("ingest", "HTTP ingest", Sample(2, 1024), ingest_with_flow, {"loop": ingest_with_loop}, needs="wrk"),
     Scenario("latency", "one flowfile through ten processors", Sample(500, 100), latency),
@@ -98,4 +105,4 @@ HEADLINE = ("logs", "logs-10x", "events", "events-10x", "waiters", "job", "files
 
 # Names that stand for several scenarios.
 GROUPS = {"headline": HEADLINE, "sql": tuple(name for name in SUMMARIES if name.startswith("sql-")),
-          "streams": ("kafka-consume", "kafka-publish", "syslog")}
+          "streams": ("kafka-consume", "kafka-publish", "syslog"), "scripts": ("groovy", "python-csv", "python-json")}

@@ -20,7 +20,7 @@ from harness.sample import Sample
 from harness.workspace import Workspace
 
 from .checks import expect_ends
-from .engines import FLOWS, Engine, Json, Outcome
+from .engines import Engine, Json, Outcome, with_parameters
 from .workloads import Record, Workload, random_orders
 
 _COLUMNS = ("id bigint, customer text, city text, amount numeric(10, 2), qty integer, paid boolean, day varchar(10), "
@@ -87,11 +87,7 @@ def _server(table: str = "TABLE") -> Iterator[PostgreSQL]:
 
 
 def _drain(engine: Engine, space: Workspace, name: str, server: PostgreSQL) -> Outcome:
-    flow = json.loads((FLOWS / name).read_text())
-    flow["parameters"]["url"] = f"{server.url()}?user={USER}&password={PASSWORD}"
-    path = space.scratch / f"with-url-{name}"
-    path.write_text(json.dumps(flow))
-    return engine.drain(space, path)
+    return engine.drain(space, with_parameters(space, name, url=f"{server.url()}?user={USER}&password={PASSWORD}"))
 
 
 def _copy_command(server: PostgreSQL, path: Path) -> list[str]:

@@ -14,7 +14,8 @@ from .targets import judge
 ENGINES = {"sluice": "Sluice", "shipped": "NiFi as shipped", "tuned": "NiFi tuned", "synced": "NiFi tuned, synced"}
 _BASELINES = {"wc": "`wc -l`", "one-thread": "one thread", "two-threads": "two threads", "loop": "bare loop",
               "duckdb": "DuckDB", "unrecorded": "provenance off", "copy": "`\\copy`", "kcat": "`kcat`",
-              "one-flowfile": "from one flowfile", "rsyslog": "rsyslog, synced", "rsyslog-memory": "rsyslog, in memory"}
+              "one-flowfile": "from one flowfile", "rsyslog": "rsyslog, synced", "rsyslog-memory": "rsyslog, in memory",
+              "one-core": "one core"}
 _VERDICTS = {True: "met", False: "**missed**", None: ""}
 
 
@@ -59,6 +60,11 @@ ROWS = (
     Row("Publishing to Kafka, peak anonymous memory", "kafka-publish", MEMORY),
     Row("Syslog over TCP", "syslog", MESSAGE_TIME),
     Row("Syslog over TCP, peak anonymous memory", "syslog", MEMORY, is_charted=False),
+    Row("A Groovy script", "groovy", TIME),
+    Row("A Groovy script, peak anonymous memory", "groovy", MEMORY, is_charted=False),
+    Row("A Python function on CSV", "python-csv", TIME),
+    Row("A Python function on CSV, peak anonymous memory", "python-csv", MEMORY, is_charted=False),
+    Row("A Python function on JSON lines", "python-json", TIME),
     Row("Small files in and out", "files", TIME),
     Row("HTTP ingest", "ingest", POST_TIME),
     Row("Ten processors, median", "latency", LATENCY_MEDIAN, is_charted=False),

@@ -45,6 +45,11 @@ def judge(results: Results) -> list[Verdict]:
             under(f"{name}: memory for 10 times the input", tenfold, MEMORY, _MEMORY_BYTES),
         ]
 
+    def python_function(records: str, scenario: str) -> list[Verdict | None]:
+        claim = f"a Python function on {records}"
+        return [_at_most(f"{claim} over a plain loop", results.ratio(scenario, "sluice", "loop", TIME), 1.3),
+                _at_least(f"{claim}: one core over all", results.ratio(scenario, "one-core", "sluice", TIME), 1.1)]
+
     def under(claim: str, scenario: str, metric: Metric, limit: float) -> Verdict | None:
         value = results.median(scenario, "sluice", metric)
         return None if value is None else Verdict(claim, show(metric, value), f"under {show(metric, limit)}",
@@ -80,6 +85,9 @@ def judge(results: Results) -> list[Verdict]:
         under("consuming from Kafka: memory", "kafka-consume", MEMORY, _STREAM_MEMORY_BYTES),
         under("publishing to Kafka: memory", "kafka-publish", MEMORY, _STREAM_MEMORY_BYTES),
         under("syslog: memory", "syslog", MEMORY, _STREAM_MEMORY_BYTES),
+        lead("a Groovy script", "groovy", limit=3),
+        *python_function("CSV", "python-csv"),
+        *python_function("JSON lines", "python-json"),
         lead("small files", "files", limit=2),
         lead("HTTP ingest", "ingest", POST_TIME, 2),
         lead("median latency", "latency", LATENCY_MEDIAN, 3),
