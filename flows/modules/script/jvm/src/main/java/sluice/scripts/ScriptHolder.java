@@ -39,6 +39,11 @@ public final class ScriptHolder {
     return new PropertyDescriptor.Builder().name(name).addValidator(Validator.VALID);
   }
 
+  public static PropertyDescriptor dynamicProperty(String name) {
+    return property(name).dynamic(true)
+        .expressionLanguageSupported(ExpressionLanguageScope.FLOWFILE_ATTRIBUTES).build();
+  }
+
   /** The result of a validation that has failed. */
   public static Collection<ValidationResult> refusal(String property, ScriptFailure failure) {
     return List.of(

@@ -11,6 +11,7 @@ import org.codehaus.groovy.control.MultipleCompilationErrorsException;
 import org.codehaus.groovy.control.customizers.ImportCustomizer;
 import org.codehaus.groovy.control.messages.SyntaxErrorMessage;
 import org.codehaus.groovy.syntax.SyntaxException;
+import sluice.scripts.Nifi1Names;
 import sluice.scripts.ScriptFailure;
 
 /** Compiles a script with the imports that NiFi gives it. It runs nothing of the script, and downloads nothing. */
@@ -21,7 +22,8 @@ final class GroovyCompiler {
       "org.apache.nifi.processor.exception", "org.apache.nifi.processor.io", "org.apache.nifi.processor.util",
       "org.apache.nifi.record.sink", "org.apache.nifi.lookup"};
   private static final String[] CLASSES = {"org.apache.nifi.flowfile.FlowFile", "org.apache.nifi.logging.ComponentLog",
-      "org.apache.nifi.processor.FlowFileFilter.FlowFileFilterResult"};
+      "org.apache.nifi.processor.FlowFileFilter.FlowFileFilterResult",
+      "org.apache.nifi.processors.script.ExecuteScript"};
 
   private GroovyCompiler() {}
 
@@ -30,12 +32,15 @@ final class GroovyCompiler {
     GroovyClassLoader loader = new GroovyClassLoader(modules, configuration()) {
       @Override
       protected CompilationUnit createCompilationUnit(CompilerConfiguration configuration, CodeSource source) {
-        return super.createCompilationUnit(configuration, source);
+        CompilationUnit unit = super.createCompilationUnit(configuration, source);
+        unit.setClassNodeResolver(new MovedClasses());
+        return unit;
       }
     };
     try {
       // Groovy refuses an empty text.
-      return loader.parseClass(new GroovyCodeSource(text + "\n", FILE_NAME, "/groovy/script"), false);
+      String source = Nifi1Names.upgrade(text, Nifi1Names.SCOPE_CLASS) + "\n";
+      return loader.parseClass(new GroovyCodeSource(source, FILE_NAME, "/groovy/script"), false);
     } catch (CompilationFailedException e) {
       throw failure(e, text);
     } catch (LinkageError e) {
@@ -47,6 +52,7 @@ final class GroovyCompiler {
     CompilerConfiguration configuration = new CompilerConfiguration();
     configuration.setDisabledGlobalASTTransformations(Set.of("groovy.grape.GrabAnnotationTransformation"));
     configuration.addCompilationCustomizers(new ImportCustomizer().addStarImports(PACKAGES).addImports(CLASSES));
+    configuration.addCompilationCustomizers(new LastCommit());
     return configuration;
   }
 
