@@ -37,6 +37,16 @@ std::set<std::string> files_under(const std::string& path) {
   return files;
 }
 
+std::string version_of(const std::set<std::string>& files) {
+  Encoder versions;
+  for (const std::string& file : files) {
+    std::error_code unknown;
+    versions.text(file).number(fs::file_size(file, unknown));
+    versions.integer(fs::last_write_time(file, unknown).time_since_epoch().count());
+  }
+  return digest(versions.take()).text();
+}
+
 }  // namespace
 
 std::string normalized_script(std::string_view text) {
@@ -63,18 +73,17 @@ std::string read_script_file(Setup& setup, const std::string& path) {
   });
 }
 
+std::string version_of_files(const std::string& path) { return version_of(files_under(path)); }
+
 std::string version_of_files(Setup& setup, const std::string& path) {
   watch(setup, path);
   return setup.remember("version of " + path, [&] {
-    Encoder versions;
+    const std::set<std::string> files = files_under(path);
     std::size_t count = 0;
-    for (const std::string& file : files_under(path)) {
-      std::error_code unknown;
-      versions.text(file).number(fs::file_size(file, unknown));
-      versions.integer(fs::last_write_time(file, unknown).time_since_epoch().count());
+    for (const std::string& file : files) {
       if (++count <= max_watched_files) watch(setup, file);
     }
-    return digest(versions.take()).text();
+    return version_of(files);
   });
 }
 

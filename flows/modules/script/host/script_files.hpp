@@ -17,6 +17,9 @@ std::string normalized_script(std::string_view text);
 std::string read_script_file(Setup& setup, const std::string& path);
 
 /// A text that changes when the file does, or any file under the directory that is not hidden or a cache of Python's.
+std::string version_of_files(const std::string& path);
+
+/// The same, and a reload then looks at those files.
 std::string version_of_files(Setup& setup, const std::string& path);
 
 }  // namespace sluice::script_module
