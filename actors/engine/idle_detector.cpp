@@ -59,7 +59,8 @@ bool IdleDetector::flush_most_upstream() {
   std::optional<std::size_t> first;
   for (std::size_t node = 0; node < processors_.size(); ++node) {
     const store::Topology::ProcessorInfo& info = runtime_.topology.processors[node];
-    if (!info.gathers || info.disabled || runtime_.queues.at(QueueName::Kind::parked, info.name).count == 0) continue;
+    if (!processors_[node]->profile().gathers || info.disabled) continue;
+    if (runtime_.queues.at(QueueName::Kind::parked, info.name).count == 0) continue;
     const auto flushed = flushed_at_.find(node);
     if (flushed != flushed_at_.end() && flushed->second == runtime_.metrics.taken_by(node)) continue;
     if (!first || runtime_.shape.rank(node) < runtime_.shape.rank(*first)) first = node;

@@ -130,7 +130,7 @@ void StepActor::on(host::WakeupTimer::Fired fired) {
 
 void StepActor::work() {
   if (is_active()) store_checkpoint();
-  if (profile_.is_triggered && is_active()) release_held();
+  if (profile_.is_triggered && !runtime_.is_pausing_or_stopping()) is_enabled() ? release_held() : stop_idle_tasks();
   if (is_terminated_ && is_enabled()) is_terminated_ = false;
   if (is_terminated_) drop_jobs();
   if (driver_->remembers_input()) forget_input_if_gone();

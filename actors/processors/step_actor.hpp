@@ -154,6 +154,7 @@ class StepActor final : public ProcessorActor {
 
   // For a Triggered processor, in step_actor_triggers.cpp.
   void release_held();
+  void stop_idle_tasks();
   bool may_trigger_without_input();
   void widen_offer(Input& input);
 

@@ -15,6 +15,16 @@ void StepActor::release_held() {
     submit(*std::move(transaction));
 }
 
+/// The processor's own code sees the stop, as in NiFi, and its open sessions are rolled back.
+void StepActor::stop_idle_tasks() {
+  for (Task& task : tasks_) {
+    std::function<void()> rest = task.is_busy() ? nullptr : driver_->stop_task(*task.state);
+    if (!rest) continue;
+    task.worker->address().send([this, rest = std::move(rest)] { while_blocking(rest, false); });
+    release_held();
+  }
+}
+
 /// A run with input triggers the processor too, so it goes first.
 bool StepActor::may_trigger_without_input() {
   if (std::ranges::any_of(inputs_, [](const Input& input) { return !input.leases.empty(); })) return false;

@@ -86,7 +86,8 @@ class Isolator {
         refuse_trigger(node, fmt::format("which would act through the live service {}", quote(*real_service)));
       }
     }
-    if (profile.outside_access != OutsideAccess::writes) return;
+    // A Triggered processor runs the user's own code, which is what a test is for and which no stub can stand in for.
+    if (profile.outside_access != OutsideAccess::writes || profile.is_triggered) return;
     sinks_.push_back(quote(node.name));
     if (is_confined && !real_service) return;
     replace_by_stub(node, directory_);

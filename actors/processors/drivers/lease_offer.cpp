@@ -56,8 +56,9 @@ bool LeaseOffer::add(std::size_t entry, const Siblings& flowfiles, const Limits&
   const session::Tries tries{entries_[entry].retries, entries_[entry].faults};
   const std::size_t before = inputs_.offered().size();
   const bool is_suspect = limits.isolates_faults && tries.faults > 0;
-  if (is_isolated_ || (is_suspect && before > 0)) return false;
-  is_isolated_ = is_suspect;
+  if (is_cut_by_fault_) return false;
+  is_cut_by_fault_ = is_suspect;
+  if (is_suspect && before > 0) return false;
 
   const std::size_t most = is_suspect ? 1 : std::max<std::size_t>(limits.offer.count, 1) - before;
   const std::uint64_t attribute_bytes = traits.attributes ? traits.attributes->flowfile_bytes : 0;

@@ -31,7 +31,8 @@ class LeaseOffer {
   void skip(std::size_t count) { parts_.push_back({0, count, false}); }
 
   bool covers_lease() const { return covers_lease_; }
-  bool is_isolated() const { return is_isolated_; }
+  /// Whether it is shorter than it could be, so that a flowfile which was blamed for a fault is offered alone.
+  bool is_cut_by_fault() const { return is_cut_by_fault_; }
   const Batch& expired() const { return expired_; }
 
   /// Adds what has left the queue to the transaction, and takes it out of the entries.
@@ -53,7 +54,7 @@ class LeaseOffer {
   std::uint64_t bytes_ = 0;
   Batch expired_;
   bool covers_lease_ = false;
-  bool is_isolated_ = false;
+  bool is_cut_by_fault_ = false;
 };
 
 }  // namespace sluice::processors

@@ -74,6 +74,14 @@ void TriggeredDriver::plan_run_without_input(const TriggeredTask& task, const Tr
   tend_at_ = std::min(time, tend_at_.value_or(time));
 }
 
+std::function<void()> TriggeredDriver::stop_task(Task& task) {
+  auto& stopped = static_cast<TriggeredTask&>(task);
+  must_release_ = must_release_ || stopped.holds_anything();
+  stall_ = {};
+  has_given_up_ = false;
+  return stopped.stop();
+}
+
 std::optional<transactions::Transaction> TriggeredDriver::release_held(transactions::QueueState& parking) {
   if (!std::exchange(must_release_, false)) return std::nullopt;
   const Batch all = held_.value().take_all();

@@ -23,6 +23,7 @@ class TriggeredDriver final : public Driver {
   void begin_run(Task& task) override;
   void end_run(Task& task, RunResult& result) override;
   std::optional<transactions::Transaction> release_held(transactions::QueueState& parking) override;
+  std::function<void()> stop_task(Task& task) override;
 
   std::uint64_t most_sent(std::uint64_t room, std::uint64_t flowfiles) const override;
   bool has_given_up() const override { return has_given_up_; }

@@ -44,7 +44,7 @@ Duration pause_after_idle_runs(std::uint64_t runs) {
 }
 
 bool TriggeredTask::Stall::is_long(TimePoint now) const {
-  return runs >= runs_until_trouble && now - since >= time_until_trouble;
+  return runs >= runs_until_trouble && std::min<Duration>(now - since, paused) >= time_until_trouble;
 }
 
 class TriggeredTask::Run {
@@ -204,12 +204,17 @@ class TriggeredTask::Run {
     Stall& stall = task_.report_.stall.emplace();
     if (done.has_progressed) return step_.clear_trouble(Lease::stall_subject);
 
+    // Flowfiles that were put back pause by themselves, and those behind them can go on meanwhile.
     const bool has_put_back = !done.returns.empty();
     const Stall& before = task_.stall_;
-    stall = {before.runs + 1, before.runs == 0 ? start_ : before.since,
-             !has_put_back && (offer_.is_isolated() || before.ignores_isolated)};
-    // Flowfiles that were put back pause by themselves, and those behind them can go on meanwhile.
-    if (!has_put_back) result_.paused_until = now() + pause_after_idle_runs(before.runs);
+    const Duration pause = done.has_yielded ? yield_pause
+                           : has_put_back   ? pause_of(done.returns.front())
+                                            : pause_after_idle_runs(before.runs);
+    if (!has_put_back) result_.paused_until = now() + pause;
+    stall = {.runs = before.runs + 1,
+             .since = before.runs == 0 ? start_ : before.since,
+             .paused = before.paused + pause,
+             .ignores_isolated = !has_put_back && (offer_.is_cut_by_fault() || before.ignores_isolated)};
     if (!stall.is_long(now())) return;
 
     const char* cause = has_put_back ? "it keeps putting its flowfiles back into their queue, and sends none on"
@@ -241,6 +246,15 @@ class TriggeredTask::Run {
 void TriggeredTask::prepare(const Stall& stall, transactions::QueueState& inbox) {
   stall_ = stall;
   inbox_ = &inbox;
+  has_run_ = true;
+}
+
+std::function<void()> TriggeredTask::stop() {
+  if (!std::exchange(has_run_, false)) return nullptr;
+  stopped_ = std::exchange(task_, processor_.make_task(number_));
+  held_.clear();
+  content_hold_.reset();
+  return [this] { stopped_.reset(); };
 }
 
 RunResult TriggeredTask::run(transactions::QueueState& queue, std::vector<store::QueueEntry>& entries,

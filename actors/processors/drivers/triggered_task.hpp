@@ -3,6 +3,7 @@
 // One task of a Triggered processor. Its runs take the place of those in lease_run.hpp, which feed a processor one
 // flowfile after another.
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -19,7 +20,8 @@ class TriggeredTask final : public Driver::Task {
   struct Stall {
     std::uint64_t runs = 0;
     TimePoint since;
-    bool ignores_isolated = false;  ///< the last of them left a flowfile that was offered alone after a fault
+    Duration paused{};              ///< by the engine because of them, and not by back pressure
+    bool ignores_isolated = false;  ///< the last of them took nothing of an offer that was cut short after a fault
 
     /// Whether it has gone on for so long that it is a trouble.
     bool is_long(TimePoint now) const;
@@ -35,13 +37,17 @@ class TriggeredTask final : public Driver::Task {
   };
 
   TriggeredTask(const Triggered& processor, std::size_t number)
-      : processor_(processor), task_(processor.make_task(number)) {}
+      : processor_(processor), number_(number), task_(processor.make_task(number)) {}
 
   // For the actor, between runs.
 
   void prepare(const Stall& stall, transactions::QueueState& inbox);
   Report take_report() { return std::exchange(report_, {}); }
   bool holds_anything() const { return !held_.empty() || content_hold_ != nullptr; }
+
+  /// Replaces the processor's task by a new one that holds nothing. Returns a function that destroys the old one, or
+  /// nothing if that has never run. Call it on the task's thread, before the next run.
+  std::function<void()> stop();
 
   /// One run on the entries of a lease, from which it removes what it has dealt with.
   RunResult run(transactions::QueueState& queue, std::vector<store::QueueEntry>& entries,
@@ -51,7 +57,10 @@ class TriggeredTask final : public Driver::Task {
   class Run;
 
   const Triggered& processor_;
-  const std::unique_ptr<Triggered::Task> task_;
+  const std::size_t number_;
+  std::unique_ptr<Triggered::Task> task_;
+  std::unique_ptr<Triggered::Task> stopped_;
+  bool has_run_ = false;
   InputId next_id_ = 0;
   session::HeldInputs held_;
   std::shared_ptr<const void> content_hold_;  ///< see ContentWriter::hold()
