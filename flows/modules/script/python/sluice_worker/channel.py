@@ -6,10 +6,17 @@ import os
 import socket
 import threading
 import time
+from collections import deque
 from typing import NoReturn
 
 from . import wire
 from .errors import Error, Outage
+
+
+class Call:
+    """A call that has been sent."""
+
+    answer: bytes | None = None
 
 
 class Channel:
@@ -24,6 +31,7 @@ class Channel:
         self._lock = threading.RLock()
         #: Frames that the next flush sends. Append whole frames only.
         self.pending: list[bytes] = []
+        self._unanswered: deque[Call] = deque()
         self.has_turn = False
         #: Whether a call waits for its answer.
         self.is_calling = False
@@ -38,6 +46,8 @@ class Channel:
 
     def end_turn(self, frame: bytes) -> None:
         with self._lock:
+            if self._unanswered:
+                self._await(self._unanswered[-1])
             self.pending.append(frame)
             self.flush()
             self.has_turn = False
@@ -72,21 +82,36 @@ class Channel:
 
     def call(self, frame: bytes) -> wire.Reader:
         """Returns the fields of the answer. A refusal is an `Error` or an `Outage`."""
+        return self.finish_call(self.begin_call(frame))
+
+    def begin_call(self, frame: bytes) -> Call:
+        """Sends a call, on which the engine works while the caller does something else."""
         with self._lock:
             self.send(frame)
+            self._unanswered.append(Call())
+            return self._unanswered[-1]
+
+    def finish_call(self, call: Call) -> wire.Reader:
+        """Waits for the answer, and treats it as `call` does."""
+        self._await(call)
+        if call.answer is None:
+            raise Outage("the engine has closed the connection")
+        fields = wire.Reader(call.answer, 1)
+        if call.answer[0] == wire.REFUSAL:
+            raise (Outage if fields.u8() else Error)(fields.text())
+        return fields
+
+    def _await(self, call: Call) -> None:
+        with self._lock:
             self.is_calling = True
             try:
-                answer = self._receive()
+                while call in self._unanswered:
+                    answer = self._unanswered.popleft().answer = self._receive()
+                    if answer is None:
+                        self.has_turn = False
             finally:
                 self.is_calling = False
                 self.last_sent = time.monotonic()
-            if answer is None:
-                self.has_turn = False
-                raise Outage("the engine has closed the connection")
-        fields = wire.Reader(answer, 1)
-        if answer[0] == wire.REFUSAL:
-            raise (Outage if fields.u8() else Error)(fields.text())
-        return fields
 
     def exit_with(self, frame: bytes) -> NoReturn:
         """Sends what is pending and then `frame`, and ends the process before another thread can send more."""

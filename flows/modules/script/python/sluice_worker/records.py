@@ -1,4 +1,7 @@
-"""Reads and writes records through the engine's services, a block at a time."""
+"""Reads and writes records through the engine's services, a block at a time.
+
+The engine reads the next block, and writes the last one, while the worker is busy with the one between them.
+"""
 
 from __future__ import annotations
 
@@ -9,6 +12,7 @@ import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from .channel import Call
 from .flowfile import FlowFile
 from .session import Session
 from .wire import Json
@@ -83,20 +87,24 @@ class RecordReader:
         self._number = self.answer["reader"]
 
     def __iter__(self) -> Iterator[list[Json]]:
-        while True:
-            yield decode_block(self.answer, self._block, self._converters)
-            if not self.answer.get("more"):
-                return
-            self.answer, self._block = self._call("next")
+        return (decode_block(self.answer, block, self._converters) for block in self.blocks())
+
+    def blocks(self) -> Iterator[bytes]:
+        """The blocks as they come, for a caller that decodes them itself."""
+        while self.answer.get("more"):
+            following = self._session.begin_service_call(self._request("next"))
+            yield self._block
+            self.answer, self._block = self._session.finish_service_call(following)
+        yield self._block
 
     def close(self) -> None:
         """Needed only if the records were not read to their end."""
         if self.answer.get("more"):
-            self._call("close")
+            self._session.call_service(self._request("close"))
             self.answer = {}
 
-    def _call(self, method: str) -> tuple[Json, bytes]:
-        return self._session.call_service({"service": self._service, "method": method, "reader": self._number})
+    def _request(self, method: str) -> Json:
+        return {"service": self._service, "method": method, "reader": self._number}
 
 
 class RecordWriter:
@@ -109,26 +117,37 @@ class RecordWriter:
         answer, _ = session.call_service({"service": service, "method": "open_writer", **options}, flowfile)
         self._number: int | None = answer["writer"]
         self._mime_type: str = answer["mime_type"]
+        self._unfinished: Call | None = None
 
-    def write(self, block: bytes, **options: Any) -> None:
-        self._call("write", block, options)
+    def write(self, block: bytes) -> None:
+        """An error in the block is raised by the next call."""
+        self._begin("write", block)
 
-    def finish(self, block: bytes = b"", **options: Any) -> dict[str, str]:
+    def finish(self, block: bytes = b"") -> dict[str, str]:
         """Writes a last block, and returns the attributes that describe the content."""
-        answer = self._call("finish", block, options)
-        while answer.get("more"):
-            answer = self._call("finish", b"", {})
+        self._begin("finish", block)
+        while (answer := self._await()).get("more"):
+            self._begin("finish", b"")
         self._number = None
         return {**answer.get("attributes", {}), "record.count": str(answer["count"]), "mime.type": self._mime_type}
 
     def close(self) -> None:
         """Needed only if it was not finished."""
         if self._number is not None:
-            self._call("close", b"", {})
+            self._session.call_service(self._request("close"))
             self._number = None
 
-    def _call(self, method: str, block: bytes, options: Json) -> Json:
-        request = {"service": self._service, "method": method, "writer": self._number, **options}
-        answer, written = self._session.call_service(request, payload=block)
+    def _request(self, method: str) -> Json:
+        return {"service": self._service, "method": method, "writer": self._number}
+
+    def _begin(self, method: str, block: bytes) -> None:
+        self._await()
+        self._unfinished = self._session.begin_service_call(self._request(method), payload=block)
+
+    def _await(self) -> Json:
+        call, self._unfinished = self._unfinished, None
+        if call is None:
+            return {}
+        answer, written = self._session.finish_service_call(call)
         self.content.write(written)
         return answer

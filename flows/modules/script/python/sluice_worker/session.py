@@ -9,7 +9,7 @@ from struct import Struct
 from typing import TYPE_CHECKING, Any, Union
 
 from . import wire
-from .channel import Channel
+from .channel import Call, Channel
 from .errors import Error
 from .flowfile import FlowFile
 from .watchdog import Watchdog
@@ -154,9 +154,17 @@ class Session:
     def call_service(self, request: Json, flowfile: FlowFile | None = None, content: Content | None = None,
                      payload: bytes = b"") -> tuple[Json, bytes]:
         """Calls one of the engine's services. `request` has `service` and `method`."""
-        answer = self._channel.call(wire.frame(wire.SERVICE, wire.json_text(request), _in_call(flowfile),
-                                               EMPTY if content is None else self._content(content),
-                                               u32(len(payload)), payload))
+        return self.finish_service_call(self.begin_service_call(request, flowfile, content, payload))
+
+    def begin_service_call(self, request: Json, flowfile: FlowFile | None = None, content: Content | None = None,
+                           payload: bytes = b"") -> Call:
+        """The first half of `call_service`, which does not wait."""
+        return self._channel.begin_call(wire.frame(wire.SERVICE, wire.json_text(request), _in_call(flowfile),
+                                                   EMPTY if content is None else self._content(content),
+                                                   u32(len(payload)), payload))
+
+    def finish_service_call(self, call: Call) -> tuple[Json, bytes]:
+        answer = self._channel.finish_call(call)
         self.watchdog.progressed = True
         return answer.json(), answer.blob()
 
