@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <sluice/flows/modules/script/host/component.hpp>
+#include <sluice/flows/modules/script/host/script_files.hpp>
 #include <sluice/flows/sdk/secrets.hpp>
 #include <sluice/flows/sdk/text.hpp>
 
@@ -87,6 +88,9 @@ Value Component::check(Setup& setup) const {
         setup.refuse(property, std::move(message));
       }
     });
+  }
+  if (const Value* files = reply.find("files")) {
+    files->each([&](const Value& file) { version_of_files(setup, text_of(&file)); });
   }
   const Value* type = reply.find("type");
   return type != nullptr ? *type : Value();

@@ -33,7 +33,8 @@ PYTHON_VALUES: Converters = {
 }
 
 
-def decode_block(answer: Json, block: bytes, converters: Converters = PYTHON_VALUES) -> list[Json]:
+def decode_block(answer: Json, block: bytes, converters: Converters = PYTHON_VALUES,
+                 parse_float: Callable[[str], Any] | None = None) -> list[Json]:
     def convert(members: Json) -> Any:
         if len(members) == 1:
             (name, value), = members.items()
@@ -41,12 +42,12 @@ def decode_block(answer: Json, block: bytes, converters: Converters = PYTHON_VAL
                 return converters[name](value)
         return members
 
-    records: list[Json] = json.loads(block.decode("utf-8", "surrogateescape"),
+    records: list[Json] = json.loads(block.decode("utf-8", "surrogateescape"), parse_float=parse_float,
                                      object_hook=convert if answer.get("tags") else None)
     return records
 
 
-def _encode_value(value: Any) -> Any:
+def encode_value(value: Any) -> Any:
     if isinstance(value, decimal.Decimal):
         return {DECIMAL: str(value)} if value.is_finite() else float(value)
     if isinstance(value, (bytes, bytearray, memoryview)):
@@ -65,7 +66,7 @@ def _encode_value(value: Any) -> Any:
     raise TypeError(f"a record cannot hold a value of type {type(value).__name__}")
 
 
-_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=_encode_value).encode
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=encode_value).encode
 
 
 def encode_block(records: Sequence[Any]) -> bytes:
