@@ -29,6 +29,7 @@ struct LookupSettings {
   bool replaces_keys = false;
   bool inserts_fields = false;
   std::uint64_t cached_keys = 0;
+  bool takes_coordinates = false;  ///< the service is a CoordinateLookupService
   std::optional<RecordPathProperty> root;
   std::optional<RecordPathProperty> result;
   std::vector<Relationship> relationships;  ///< for matched records first, and for the others last
@@ -75,16 +76,31 @@ class LookupTask final : public ReshapingTask {
   }
 
   std::optional<Value> find(const Value& key, Arena& arena) {
-    if (key.is_null()) return std::nullopt;
     return remote_ ? remote_->find(key, formats_, arena)
                    : table_->find(records::to_text(key, formats_, buffer_), arena);
+  }
+
+  /// Looks up what the paths select, if that is one value for each.
+  std::optional<Value> find_selected(const PathSubject& subject) {
+    const std::span<Member> coordinates = subject.arena().make<Member>(keys_.size());
+    for (std::size_t index = 0; index < keys_.size(); ++index) {
+      const Matches keys = keys_[index].find(subject);
+      if (keys.size() != 1 || keys.front()->value.is_null()) return std::nullopt;
+      coordinates[index] = {settings_.keys[index].name(), keys.front()->value};
+    }
+    return find(settings_.takes_coordinates ? Value::object(coordinates) : coordinates.front().value, subject.arena());
+  }
+
+  std::optional<Value> find_only_key(const Value& key, Arena& arena) {
+    if (key.is_null()) return std::nullopt;
+    Member coordinate{CoordinateLookups::only_key, key};
+    return find(settings_.takes_coordinates ? Value::object({&coordinate, 1}) : key, arena);
   }
 
   /// Returns whether it found all that it looked for.
   bool enrich(const PathSubject& subject) {
     if (settings_.replaces_keys) return replace_keys(subject);
-    const Matches keys = keys_.front().find(subject);
-    const std::optional<Value> found = keys.size() == 1 ? find(keys.front()->value, subject.arena()) : std::nullopt;
+    const std::optional<Value> found = find_selected(subject);
     if (!found || !result_) return found.has_value();
     for (const Match* target : result_->find(subject)) {
       Value value = *found;
@@ -103,7 +119,7 @@ class LookupTask final : public ReshapingTask {
       const Matches keys = path.find(subject);
       has_all = has_all && !keys.empty();
       for (const Match* key : keys) {
-        const std::optional<Value> found = find(key->value, subject.arena());
+        const std::optional<Value> found = find_only_key(key->value, subject.arena());
         if (found) put(subject, *key, *found);
         has_all = has_all && found.has_value();
       }
@@ -140,13 +156,15 @@ class LookupRecord final : public RecordProcessor {
         settings_{setup.service<LookupService>(lookup_service), RecordPathProperty::dynamic(setup),
                   setup.text(update_strategy) != use_property, setup.text(result_contents) != entire_record,
                   static_cast<std::uint64_t>(setup.integer(cache_size))} {
+    settings_.takes_coordinates = dynamic_cast<const CoordinateLookupService*>(settings_.service.get()) != nullptr;
     if (setup.has(root_path)) settings_.root.emplace(setup, root_path);
     if (setup.has(result_path)) settings_.result.emplace(setup, result_path);
     if (settings_.replaces_keys && settings_.result) {
       setup.warn(result_path, fmt::format("it has no effect unless {} is {}", update_strategy, use_property));
     }
     for (const RecordPathProperty& key : settings_.keys) {
-      if (!settings_.replaces_keys && key.name() != "key") setup.refuse(key.name(), "the service takes only \"key\"");
+      if (settings_.replaces_keys || settings_.takes_coordinates || key.name() == "key") continue;
+      setup.refuse(key.name(), "the service takes only \"key\"");
     }
     settings_.relationships = setup.text(routing_strategy) == to_success
                                   ? std::vector{setup.relationship("success")}
@@ -182,7 +200,9 @@ Spec lookup_record_spec() {
       .details =
           "A record is matched if all its lookups find something. A null key finds nothing. See "
           "[RecordPath](reference/record-path.md).\n\nWhile a service's server is down, flowfiles wait in their queue. "
-          "Such a service gets a date or a time as `2024-03-01 14:30:00`, whatever the reader's formats.",
+          "Such a service gets a date or a time as `2024-03-01 14:30:00`, whatever the reader's formats.\n\nA "
+          "ScriptedLookupService, or a service from a NAR, gets one key for each dynamic property, under its name and "
+          "with the value's own type.",
       .properties =
           {record_reader_property(),
            record_writer_property(),
@@ -209,7 +229,7 @@ Spec lookup_record_spec() {
             .default_value = "0",
             .expressions = Expressions::environment,
             .minimum = 0}},
-      .dynamic_properties = PropertySpec{.name = "`key`, or any names when values are replaced",
+      .dynamic_properties = PropertySpec{.name = "`key`, or any names when values are replaced or the service is in Java",
                                          .summary = "A RecordPath to the value to look up.",
                                          .expressions = Expressions::flowfile},
       .relationships = {{"success", "All records, under `route-to-success`.", true},

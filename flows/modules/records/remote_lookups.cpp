@@ -26,7 +26,11 @@ std::string_view temporal_key(const Value& key, std::string& buffer) {
 RemoteLookups::RemoteLookups(const records::LookupService& service, records::RecordContext& context,
                              std::uint64_t cache_size)
     : service_(service), context_(context), cache_(cache_size, max_cache_size) {
-  open();
+  if (const auto* other = dynamic_cast<const records::CoordinateLookupService*>(&service)) {
+    by_coordinates_ = other->open_coordinates(context.flowfile());
+  } else {
+    open();
+  }
 }
 
 void RemoteLookups::open() {
@@ -43,19 +47,24 @@ void RemoteLookups::begin_record(std::uint64_t number) {
 std::optional<Value> RemoteLookups::find(const Value& key, const records::ValueFormats& formats,
                                          records::Arena& arena) {
   if (const auto noted = is_repeating_ ? answers_.next() : std::nullopt) return records::unpack_answer(*noted, arena);
-  const std::string answer =
-      ask(key.is_temporal() ? temporal_key(key, key_buffer_) : records::to_text(key, formats, key_buffer_));
+  const std::string answer = ask(key, key_bytes(key, formats));
   if (!is_repeating_) answers_.append(answer);
   return records::unpack_answer(answer, arena);
 }
 
-std::string RemoteLookups::ask(std::string_view key) {
-  if (const auto known = cache_.find(key)) return std::string(*known);
+std::string_view RemoteLookups::key_bytes(const Value& key, const records::ValueFormats& formats) {
+  if (by_coordinates_) return key_buffer_ = records::pack_answer(key);
+  return key.is_temporal() ? temporal_key(key, key_buffer_) : records::to_text(key, formats, key_buffer_);
+}
+
+std::string RemoteLookups::ask(const Value& key, std::string_view bytes) {
+  if (const auto known = cache_.find(bytes)) return std::string(*known);
   // After the flow has paused between two turns, the token that the table has says "stop" for ever.
-  if (table_stop_ != context_.step().stop_token()) open();
+  if (table_ && table_stop_ != context_.step().stop_token()) open();
   answer_arena_.clear();
-  std::string answer = records::pack_answer(table_->find(key, answer_arena_));
-  cache_.put(key, answer);
+  std::string answer = records::pack_answer(table_ ? table_->find(bytes, answer_arena_)
+                                                   : by_coordinates_->find(key, context_.step(), answer_arena_));
+  cache_.put(bytes, answer);
   if (context_.step().is_overdue()) context_.count_work(records::record_turn_bytes);
   return answer;
 }

@@ -13,6 +13,7 @@
 #include <string_view>
 
 #include <sluice/flows/sdk/records.hpp>
+#include <sluice/flows/sdk/records/coordinate_lookup_service.hpp>
 #include <sluice/flows/sdk/records/lookup_cache.hpp>
 #include <sluice/flows/sdk/spilling_list.hpp>
 
@@ -27,17 +28,20 @@ class RemoteLookups {
   /// Call it before each record's lookups. A number that does not rise starts another pass.
   void begin_record(std::uint64_t number);
 
-  /// `key` is not null. The result points into `arena`.
+  /// `key` is not null. For a CoordinateLookupService it is the object with the coordinates. The result points into
+  /// `arena`.
   std::optional<records::Value> find(const records::Value& key, const records::ValueFormats& formats,
                                      records::Arena& arena);
 
  private:
   void open();
-  std::string ask(std::string_view key);
+  std::string_view key_bytes(const records::Value& key, const records::ValueFormats& formats);
+  std::string ask(const records::Value& key, std::string_view bytes);
 
   const records::LookupService& service_;
   records::RecordContext& context_;
-  std::shared_ptr<const records::LookupTable> table_;
+  std::unique_ptr<records::CoordinateLookups> by_coordinates_;  ///< if the service takes those
+  std::shared_ptr<const records::LookupTable> table_;           ///< otherwise
   std::stop_token table_stop_;  ///< that of the turn in which the table was opened
   records::LookupCache cache_;
   SpillingList answers_;
