@@ -103,6 +103,12 @@ class TriggerRun {
   /// that are too large, the session has had no effect, and should be reported to fault().
   virtual void commit() = 0;
 
+  /// Drops the open session, and blames nothing.
+  virtual void roll_back() = 0;
+
+  /// Adds to one of the counters that `sluice counters` shows. The sum commits with the run.
+  virtual void add_to_counter(std::string_view name, std::int64_t amount) = 0;
+
   /// Drops the open session, and blames these inputs. Each is offered again alone after a pause, and after its third
   /// fault becomes a dead letter, unchanged. With no inputs, the run ends as an outage.
   virtual void fault(std::span<const InputId> inputs, std::string reason) = 0;

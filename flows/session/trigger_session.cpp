@@ -110,6 +110,10 @@ void TriggerSession::fault(std::span<const InputId> inputs, std::string reason) 
   }
 }
 
+void TriggerSession::add_to_counter(std::string_view name, std::int64_t amount) {
+  add_to_sum(result_.counters, name, amount);
+}
+
 void TriggerSession::hold(std::span<const InputId> inputs, bool has_content) {
   if (!inputs.empty() && !options_.may_hold) {
     throw Error(

@@ -11,6 +11,7 @@
 
 #include <sluice/flows/model/content_window.hpp>
 #include <sluice/flows/model/lineage.hpp>
+#include <sluice/flows/sdk/counters.hpp>
 #include <sluice/flows/session/child_maker.hpp>
 #include <sluice/flows/session/outcome.hpp>
 #include <sluice/flows/session/trigger_inputs.hpp>
@@ -50,6 +51,7 @@ class TriggerSession final : public TriggerRun {
   struct Result {
     std::vector<Return> returns;
     TriggerInputs::HeldChanges held;
+    CounterSums counters;
     std::vector<std::vector<bool>> penalized;  ///< by relationship and position in Outcome::sent; false past the end
     std::optional<bool> holds_content;         ///< if the processor has said
     std::string outage;                        ///< from a fault without inputs
@@ -79,6 +81,8 @@ class TriggerSession final : public TriggerRun {
   FlowFile& take(InputId id, const Destination& destination) override;
   FlowFile& create(std::span<const InputId> parents, const Destination& destination) override;
   void commit() override;
+  void roll_back() override { drop_session(); }
+  void add_to_counter(std::string_view name, std::int64_t amount) override;
   void fault(std::span<const InputId> inputs, std::string reason) override;
   void hold(std::span<const InputId> inputs, bool has_content) override;
   void await_sync() override { result_.awaits_sync = true; }

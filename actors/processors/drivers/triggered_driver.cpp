@@ -4,6 +4,7 @@
 #include <sluice/actors/processors/drivers/triggered_driver.hpp>
 #include <sluice/actors/runtime/memory_budget.hpp>
 #include <sluice/flows/base/assert.hpp>
+#include <sluice/storage/store/schema.hpp>
 
 namespace sluice::processors {
 namespace {
@@ -23,7 +24,8 @@ void TriggeredDriver::process(DriverRun& /*run*/, const Siblings& /*input*/, std
   SLUICE_ASSERT(false);
 }
 
-void TriggeredDriver::load(const store::Store& store, const std::string& processor, const std::string& /*type*/) {
+void TriggeredDriver::load(const store::Store& store, const std::string& processor, const std::string& type) {
+  counters_.emplace(store, store::state_prefix(processor, type));
   held_.emplace(store, processor);
 }
 
@@ -51,6 +53,10 @@ void TriggeredDriver::end_run(Task& task, RunResult& result) {
   if (!report.held.added.empty() || !report.held.removed.empty()) {
     held_.value().apply(report.held, now);
     result.transaction.tables.push_back(held_.value().take_changes());
+  }
+  if (!report.counters.empty()) {
+    for (const auto& [name, amount] : report.counters) add_to_own_counter(counters_.value(), name, amount);
+    result.transaction.tables.push_back(counters_.value().take_changes());
   }
   if (report.stall) {
     stall_ = *report.stall;

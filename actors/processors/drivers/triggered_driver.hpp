@@ -38,6 +38,7 @@ class TriggeredDriver final : public Driver {
   const Environment* environment_ = nullptr;
   transactions::QueueState* inbox_ = nullptr;
 
+  std::optional<store::StagedTable> counters_;  ///< the processor's state, of which it uses only their keys
   std::optional<HeldInputStore> held_;
   bool must_release_ = true;  ///< no task knows of what `held_` has
 

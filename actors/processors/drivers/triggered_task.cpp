@@ -230,6 +230,7 @@ class TriggeredTask::Run {
     report.was_busy = done.has_progressed || (has_sent && !options_.context.single_pass);
     report.was_paced = options_.context.is_paced;
     report.held = std::move(done.held);
+    report.counters = std::move(done.counters);
   }
 
   TriggeredTask& task_;

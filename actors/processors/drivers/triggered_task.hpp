@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <sluice/actors/processors/lease.hpp>
+#include <sluice/flows/sdk/counters.hpp>
 #include <sluice/flows/session/trigger_inputs.hpp>
 
 namespace sluice::processors {
@@ -34,6 +35,7 @@ class TriggeredTask final : public Driver::Task {
     bool was_paced = false;
     bool has_lost_held = false;  ///< the run was abandoned
     session::TriggerInputs::HeldChanges held;
+    CounterSums counters;
   };
 
   TriggeredTask(const Triggered& processor, std::size_t number)

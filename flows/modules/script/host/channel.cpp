@@ -36,7 +36,7 @@ Channel::Channel(Worker worker, Sharing sharing, const std::stop_token& stop)
 }
 
 Channel::~Channel() {
-  if (is_broken_ || is_at_end_) return;
+  if (is_broken_ || is_waiting_ || is_at_end_) return;
   // The worker closes its side when it has stopped the components.
   shutdown(socket_.number(), SHUT_WR);
   std::array<char, 4096> ignored{};
@@ -90,7 +90,7 @@ bool Channel::read_some() {
 
 std::optional<Frame> Channel::wait_for_frame(std::span<Channel* const> others, const std::stop_token& stop,
                                              Duration patience) {
-  const bool was_broken = std::exchange(is_broken_, true);
+  is_waiting_ = true;
   if (stop.stop_requested()) throw Stopped();
   send();
   std::optional<Frame> frame = buffered_frame();
@@ -118,7 +118,7 @@ std::optional<Frame> Channel::wait_for_frame(std::span<Channel* const> others, c
       if (watched[0].revents != 0) deadline = Clock::now() + patience;
     }
   }
-  is_broken_ = was_broken;
+  is_waiting_ = false;
   return frame;
 }
 

@@ -33,7 +33,7 @@ using FrameHandler = std::function<void(Frame&)>;
 /// A buffered connection. Writing never blocks: frames wait in out() and are sent while the caller waits to receive,
 /// so full buffers cannot deadlock the two sides. Not thread-safe.
 ///
-/// A call that waits throws Stopped, WorkerEnded or ProtocolError. After any of them, destroy the channel.
+/// A call that waits throws Stopped, WorkerEnded or ProtocolError. After the last two, destroy the channel.
 class Channel {
  public:
   /// Starts the worker if need be. Throws Outage if it cannot start, and Stopped.
@@ -71,6 +71,9 @@ class Channel {
   /// Ends the worker and its children at once, as after `dying`. Its other channels get Cause::other_channel.
   void kill();
 
+  /// Keeps the destructor from waiting for a worker that is still busy.
+  void abandon() { is_broken_ = true; }
+
   /// Whether the worker is known to have ended, as it may have while the channel was idle.
   bool has_ended() const;
 
@@ -97,6 +100,7 @@ class Channel {
   std::size_t in_consumed_ = 0;
   bool is_at_end_ = false;
   bool is_broken_ = false;
+  bool is_waiting_ = false;  ///< it stays set if the wait throws
 };
 
 /// Reads a reply's `json`. Throws Error or Outage if it has `error`, and ProtocolError if it is not a JSON object.

@@ -100,6 +100,8 @@ class FrameWriter {
     const auto number = static_cast<std::uint32_t>(value);
     std::memcpy(bytes_.data() + ended_ + place, &number, sizeof number);
   }
+  /// `place` is what frame_size() was before that byte.
+  void set_u8(std::size_t place, std::uint8_t value) { bytes_.data()[ended_ + place] = static_cast<char>(value); }
 
   /// The bytes so far of the frame that is being built, and a way back to an earlier size.
   std::size_t frame_size() const { return bytes_.size() - ended_; }

@@ -35,12 +35,17 @@ class WorkerEnded : public Outage {
 
   /// The message says how it ended, and where the code was if that is known, as in `the Python worker was ended by
   /// signal 11 (Segmentation fault), at line 4 of script.py`.
-  WorkerEnded(Cause cause, const std::string& message) : Outage(message), cause_(cause) {}
+  WorkerEnded(Cause cause, const std::string& message, bool was_killed = false)
+      : Outage(message), cause_(cause), was_killed_(was_killed) {}
 
   Cause cause() const { return cause_; }
 
+  /// Whether SIGKILL or SIGTERM came from outside the engine. That says little about the flowfile at hand.
+  bool was_killed() const { return was_killed_; }
+
  private:
   Cause cause_;
+  bool was_killed_;
 };
 
 /// A kind of worker with its settings. Making one starts nothing. All JVM Workers with equal settings share a process,

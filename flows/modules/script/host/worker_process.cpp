@@ -162,8 +162,8 @@ void WorkerProcess::clean_up() {
     reap(guard_);
   }
   const int status = id_ != 0 ? reap(std::exchange(id_, 0)) : -1;
-  const bool was_killed = status >= 0 && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
-  how_it_ended_ = describe_exit(status) + (place_.empty() && !was_killed ? last_output(recent_output_) : place_);
+  was_killed_ = status >= 0 && WIFSIGNALED(status) && (WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGTERM);
+  how_it_ended_ = describe_exit(status) + (place_.empty() && !was_killed_ ? last_output(recent_output_) : place_);
   ended_at_ = Clock::now();
   changed_.notify_all();
 }
@@ -247,7 +247,8 @@ WorkerEnded WorkerProcess::explain_end() {
             fmt::format("{} closed its connection{}", title_of(kind_), last_output(recent_output_))};
   }
   const std::scoped_lock lock(mutex_);
-  if (kill_reason_.empty()) return {WorkerEnded::Cause::ended, fmt::format("{} {}", title_of(kind_), how_it_ended_)};
+  if (kill_reason_.empty())
+    return {WorkerEnded::Cause::ended, fmt::format("{} {}", title_of(kind_), how_it_ended_), was_killed_};
   return {WorkerEnded::Cause::other_channel,
           fmt::format("{} was restarted, because {}", title_of(kind_), kill_reason_)};
 }

@@ -92,6 +92,7 @@ class WorkerProcess {
   std::optional<Clock::time_point> ended_at_;
   std::string kill_reason_;
   std::string how_it_ended_;
+  bool was_killed_ = false;
   std::string place_;
   std::string unfinished_line_;
   std::string recent_output_;  ///< for the report of its end

@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <unordered_map>
+#include <vector>
 
 #include <sluice/flows/modules/script/host/component.hpp>
 #include <sluice/flows/sdk/step.hpp>
@@ -14,25 +16,31 @@
 namespace sluice::script_module {
 
 /// The id by which a worker knows an input.
-constexpr std::uint64_t wire_id(InputId id) { return 2 * id + 1; }
+constexpr std::uint64_t wire_id(InputId id) { return (2 * id) + 1; }
+
+/// Reads a `list<u64>` of inputs in place of what `ids` holds. Whether the engine knows them is not checked.
+void read_input_ids(FrameReader& fields, std::vector<InputId>& ids);
 
 /// Applies the protocol's `changes`. Throws Error if the attributes get too large.
 void read_changes(FrameReader& fields, FlowFile& flowfile);
 
-/// There is one for each channel. A bad id or range throws ProtocolError. Not thread-safe.
+/// Reads a `map`.
+AttributeMap read_map(FrameReader& fields);
+
+/// There is one for each channel. A bad id or range throws Error. Not thread-safe.
 class CallContext {
  public:
   /// The component must outlive it.
   explicit CallContext(const Component& component) : component_(component) {}
 
-  /// Call it before each exchange with the worker. Both must last until that ends. `run` is null if there is no input.
-  void begin(Step& step, TriggerRun* run = nullptr) {
-    step_ = &step;
-    run_ = run;
-  }
+  /// Call it before each exchange with the worker. Both must last until that ends. `run` is null outside a run.
+  void begin(Step& step, TriggerRun* run = nullptr);
 
   const Component& component() const { return component_; }
   Step& step() const { return *step_; }
+
+  /// Counts memory that the engine needs until the exchange ends. Throws Error once that is more than a worker may use.
+  void use_memory(std::size_t bytes);
 
   /// Reads the `opt<flowfile>` of a call. It is only to be looked at: it has attributes and a size, and no content that
   /// can be read.
@@ -44,31 +52,32 @@ class CallContext {
   /// Reads a `content` for a flowfile, and writes the bytes that come in the frame to Step::content().
   Content store_content(FrameReader& fields);
 
-  /// Gives content the id of a chunk, which the worker has chosen, so that it can be read and be a piece of other
-  /// content. It may have any size, and must come from Step::content().
-  void add_content(std::uint64_t id, Content content);
+  /// Writes a chunk to Step::content(). Chunks that come one after another make one piece there, and so one file.
+  void store_chunk(std::uint64_t id, std::string_view bytes);
 
-  /// A range of an input or a chunk.
-  Content find_content(std::uint64_t id, std::uint64_t offset, std::uint64_t length);
-
-  /// All of one.
+  /// An input's content, or a chunk.
   Content find_content(std::uint64_t id);
 
-  /// Forgets all chunks but these.
+  /// Forgets all chunks but these. Call it at the end of each exchange.
   void keep_chunks(std::span<const std::uint64_t> ids);
 
-  /// The engine's id for an input that is on offer or held, and that input. The latter is valid until the next call.
-  InputId input_id(std::uint64_t id);
-  const FlowFile& input(std::uint64_t id);
-
  private:
+  struct UnfinishedChunk {
+    std::uint64_t id;
+    std::uint64_t length;
+  };
+
   template <class Keep>
   Content read_pieces(FrameReader& fields, Keep keep);
+  void finish_chunks();
+  const FlowFile& input(std::uint64_t id);
 
   const Component& component_;
   Step* step_ = nullptr;
   TriggerRun* run_ = nullptr;
+  std::uint64_t used_bytes_ = 0;
   std::unordered_map<std::uint64_t, Content> chunks_;
+  std::vector<UnfinishedChunk> unfinished_;  ///< in the order of the piece that is being written
 };
 
 }  // namespace sluice::script_module
