@@ -1,4 +1,6 @@
-from installed import InstalledTest, PROJECT, build_of, built, example, prefix, run
+import json
+
+from installed import BUILD, InstalledTest, PROJECT, build_of, built, example, prefix, run
 
 
 class InstalledModules(InstalledTest):
@@ -19,3 +21,15 @@ class InstalledModules(InstalledTest):
         (self.root / "in/18").touch()
         run(build_of(PROJECT / "tests/install/finding") / "run_once", example("plugin") / "flow.json", cwd=self.root)
         self.assertTrue((self.root / "out/18").exists())
+
+
+class InstalledWorkers(InstalledTest):
+    def test_the_command_finds_the_python_worker(self):
+        self.assertEqual(self.sluice("test", example("python-function.test.json")).stdout, "2 passed, 0 failed\n")
+
+    def test_the_command_finds_the_jvm_worker(self):
+        if not any(BUILD.rglob("sluice-worker.jar")):
+            self.skipTest("the JVM worker is not built")
+        (self.root / "flow.json").write_text(json.dumps({"processors": {"p": {
+            "type": "ExecuteScript", "terminate": ["success", "failure"], "properties": {"Script Body": "\ndef ("}}}}))
+        self.assertIn("line 2", self.sluice("validate", "flow.json", code=2).stderr)

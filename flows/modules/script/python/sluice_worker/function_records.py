@@ -1,0 +1,134 @@
+"""ExecutePython with a function that takes a record."""
+
+from __future__ import annotations
+
+import json.encoder
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from . import errors, records
+from .flowfile import FlowFile
+from .function import Function, attribute_changes, several, wrong_result
+from .session import Session
+from .wire import Json
+
+_EXPECTED = "a record as a dict"
+_BLOCK_CHARACTERS = 96 << 10
+
+# JSONEncoder.encode() makes such an encoder anew for each call, which would add half to the time for a record.
+_encode_chunks: Callable[[Any, int], list[str]] = getattr(json.encoder, "c_make_encoder")(
+    None, records.encode_value, getattr(json.encoder, "encode_basestring"), None, ":", ",", False, False, True)
+
+
+class _ExactValues:
+    """Decodes a block, and remembers what Python's values lose: the last 0 of `12.50`, and nanoseconds.
+
+    A value gets those back if the function passes on that very object, in any field.
+    """
+
+    def __init__(self, answer: Json, block: bytes) -> None:
+        self.values: set[Any] = set()
+        self._exact: dict[int, tuple[Any, Json]] = {}
+        converters: records.Converters = {**records.PYTHON_VALUES, records.TIME: self._time,
+                                          records.TIMESTAMP: self._timestamp}
+        self.records = records.decode_block(answer, block, converters, self._float)
+
+    def restored(self, value: Any) -> Any:
+        """A copy of a container, with tags in place of the remembered values."""
+        exact = self._exact
+        if isinstance(value, dict):
+            return {name: item if type(item) is str else self.restored(item) for name, item in value.items()}
+        if isinstance(value, (list, tuple)):
+            return [item if type(item) is str else self.restored(item) for item in value]
+        return exact[id(value)][1] if id(value) in exact else value
+
+    def _remember(self, value: Any, tag: str, exact: Any) -> Any:
+        self.values.add(value)
+        self._exact[id(value)] = value, {tag: exact}
+        return value
+
+    def _float(self, digits: str) -> Any:
+        if digits[-1] == "0" or len(digits) > 15 or "0.0000" in digits:
+            return self._remember(float(digits), records.DECIMAL, digits)
+        return float(digits)
+
+    def _time(self, nanoseconds: int) -> Any:
+        value = records.PYTHON_VALUES[records.TIME](nanoseconds)
+        return self._remember(value, records.TIME, nanoseconds) if nanoseconds % 1000 else value
+
+    def _timestamp(self, parts: list[int]) -> Any:
+        value = records.PYTHON_VALUES[records.TIMESTAMP](parts)
+        return self._remember(value, records.TIMESTAMP, parts) if parts[1] % 1000 else value
+
+
+class _Output:
+    """Encodes each record at once, since the function may go on to change the same dict."""
+
+    def __init__(self, writer: records.RecordWriter) -> None:
+        self._writer = writer
+        self._texts: list[str] = []
+        self._characters = 0
+
+    def add(self, record: Json, source: _ExactValues) -> None:
+        if source.values:
+            try:
+                if not source.values.isdisjoint(record.values()):
+                    record = source.restored(record)
+            except TypeError:  # It holds a list or a dict.
+                record = source.restored(record)
+        text = "".join(_encode_chunks(record, 0))
+        self._texts.append(text)
+        self._characters += len(text)
+        if self._characters > _BLOCK_CHARACTERS:
+            self._writer.write(self._take_block())
+
+    def finish(self) -> dict[str, str]:
+        return self._writer.finish(self._take_block())
+
+    def _take_block(self) -> bytes:
+        texts, self._texts, self._characters = self._texts, [], 0
+        return f"[{','.join(texts)}]".encode("utf-8", "surrogateescape")
+
+
+class RecordFunction(Function):
+    subject = "record"
+    error_attribute = "record.error.message"
+
+    def apply(self, session: Session, flowfile: FlowFile, transform: Callable[[Any], Any],
+              attributes: dict[str, Any]) -> None:
+        reader = records.RecordReader(session, self.properties["Record Reader"].service or "", flowfile)
+        try:
+            writer = records.RecordWriter(session, self.properties["Record Writer"].service or "", flowfile,
+                                          widens=True, like=reader.schema, verbatim=True)
+            try:
+                output = _Output(writer)
+                _transform_all(session, reader, transform, output)
+                written = output.finish()
+            finally:
+                writer.close()
+        finally:
+            reader.close()
+        changed, removed = attribute_changes(flowfile.attributes, attributes)
+        session.transfer(flowfile, "success", {**written, **changed}, writer.content, removed)
+
+
+def _transform_all(session: Session, reader: records.RecordReader, transform: Callable[[Any], Any],
+                   output: _Output) -> None:
+    watchdog, add, number = session.watchdog, output.add, 0
+    for block in reader.blocks():
+        source = _ExactValues(reader.answer, block)
+        try:
+            for number, record in enumerate(source.records, number + 1):
+                watchdog.progressed = True
+                result = transform(record)
+                if type(result) is dict:
+                    add(result, source)
+                elif result is not None:
+                    for item in (result,) if isinstance(result, Mapping) else several(result, _EXPECTED):
+                        if not isinstance(item, Mapping):
+                            raise wrong_result(item, _EXPECTED)
+                        add(dict(item), source)
+        except (errors.Error, *errors.NOT_THE_FLOWFILES):
+            raise
+        except Exception as error:
+            raise errors.Error(f"{errors.explain(error)}, for record {number}") from None

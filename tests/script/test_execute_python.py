@@ -1,0 +1,96 @@
+"""ExecutePython in a real run: what a flow test cannot show."""
+
+import json
+
+from running import FlowTest, eventually
+
+RECORDS = {"Record Reader": "reader", "Record Writer": "writer"}
+
+
+def flow_with(properties, **settings):
+    return {"settings": settings,
+            "services": {"reader": {"type": "CSVReader"}, "writer": {"type": "CSVRecordSetWriter"}}
+            if "Record Reader" in properties else {},
+            "processors": {
+                "read": {"type": "GetFile", "properties": {"Input Directory": "in"}},
+                "code": {"type": "ExecutePython", "properties": properties},
+                "write": {"type": "PutFile", "terminate": ["success"], "properties": {"Directory": "out"}}},
+            "connections": [{"from": "read", "on": "success", "to": "code"},
+                            {"from": "code", "on": "success", "to": "write"}]}
+
+
+class Validation(FlowTest):
+    def validate(self, properties):
+        self.file.write_text(json.dumps(flow_with(properties)))
+        return self.sluice("validate", "flow.json", status=None)
+
+    def test_mistakes_are_named(self):
+        for script, more, expected in [
+            ("def transform(f):\n    return (", {}, "line 2: SyntaxError"),
+            ("\nimport no_such_module", {}, "line 2: ModuleNotFoundError"),
+            ("def other(f): return f", {}, "must define a function transform(flowfile)"),
+            ("def transform(r, rate): return r", RECORDS, "'rate'"),
+            ("def transform(): return 1", {}, "must take a flowfile"),
+            ("def transform(f): return f", {"rate": "1"}, "has no parameter of this name"),
+            ("def transform(r):\n    r['a'] = 1", RECORDS, "line 1: transform() returns nothing"),
+            ("def transform(r): return r", {"Record Reader": "reader"}, "set both"),
+            ("def transform(r): return r", {"Script File": "a.py"}, "and not both"),
+        ]:
+            with self.subTest(expected):
+                self.assertIn(expected, self.validate({"Script Body": script, **more}))
+
+
+class Runs(FlowTest):
+    def run_once(self, flow):
+        self.file.write_text(json.dumps(flow))
+        return self.sluice("run", "flow.json", "--once", status=None)
+
+    def test_records_keep_their_order_in_more_memory_than_the_worker_has(self):
+        rows = [f"{number},{number % 1000}.{number % 100:02},{'x' * 400}" for number in range(150_000)]
+        self.drop("a", "id,price,note\n" + "".join(f"{row}\n" for row in rows))
+        script = "def transform(r):\n    return {**r, 'last': 1} if r['id'] == 149_999 else r"
+        self.run_once(flow_with({"Script Body": script, **RECORDS}, workers={"memory": "32 MB"}))
+        expected = "id,price,note,last\n" + ",\n".join(rows) + ",1\n"
+        self.assertTrue(self.written()["a"] == expected)
+
+    def test_a_late_record_that_ends_the_worker_fails_its_flowfile_with_the_line(self):
+        script = ("import ctypes, sys\n"
+                  "def transform(r):\n"
+                  "    if r['do'] == 'raise': raise ValueError('no')\n"
+                  "    if r['do'] == 'exit': sys.exit(3)\n"
+                  "    if r['do'] == 'crash': ctypes.string_at(0)\n"
+                  "    while r['do'] == 'loop': pass\n"
+                  "    return r")
+        for action in "raise", "exit", "crash", "loop", "pass":
+            self.drop(action, "do\n" + "pass\n" * 20_000 + f"{action}\n" + "pass\n" * 20_000)
+        log = self.run_once(flow_with({"Script Body": script, **RECORDS}, workers={"timeout": "3 sec"}))
+        self.assertEqual(self.written(), {"pass": "do\n" + "pass\n" * 40_001})
+        for expected in ("line 3: ValueError: no, for record 20001", "line 4: the script called sys.exit(3)",
+                         "line 5", "line 6: the script made no progress"):
+            self.assertIn(expected, log)
+
+    def test_all_that_it_prints_goes_to_the_log(self):
+        self.drop("a", "")
+        log = self.run_once(flow_with({"Script Body": "import os\ndef transform(f):\n    print('by', 'print')\n"
+                                                      "    os.system('echo by a' ' child; sleep .2')\n    return f"}))
+        self.assertRegex(log, "code.*by print")
+        self.assertRegex(log, "code.*by a child")
+
+    def test_a_reload_restarts_it_only_if_its_file_or_a_module_has_changed(self):
+        script = "\ufeffimport os, words\r\ndef transform(f):\r\n    return f'%s {words.WORD} {os.getpid()}'\r\n"
+        (self.root / "code.py").write_text(script % "one")
+        (self.root / "words.py").write_text("WORD = 'red'")
+        self.start(flow_with({"Script File": "code.py"}))
+
+        def result_after_reload(name):
+            self.get("reloadFlow")
+            self.drop(name, "")
+            return eventually(lambda: self.written().get(name)).split()
+
+        first = result_after_reload("a")
+        self.assertEqual(first[:2], ["one", "red"])
+        self.assertEqual(result_after_reload("b"), first)
+        (self.root / "code.py").write_text(script % "two")
+        self.assertEqual(result_after_reload("c")[:2], ["two", "red"])
+        (self.root / "words.py").write_text("WORD = 'tan'")
+        self.assertEqual(result_after_reload("d")[:2], ["two", "tan"])
