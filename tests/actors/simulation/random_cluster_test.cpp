@@ -55,32 +55,37 @@ std::vector<std::string> contents(const std::map<MemberId, std::vector<Input>>& 
   return all;
 }
 
-TEST(RandomClusters, MatchTheModel) {
-  for_each_seed(60, [](std::uint64_t seed) {
-    std::mt19937_64 random(seed);
-    RandomFlow flow(random, true);
-    SCOPED_TRACE(flow.json());
-    SimulatedCluster cluster(flow.json(), 2 + random() % 2, seed);
-    if (seed % 4 != 0) cluster.simulation.share_runs();
-    const Results expected = flow.write_input(cluster.directory);
-    meet_trouble(cluster, random);
-    // A node that drains leaves its input to the others, whose single pass may be over.
-    for (const MemberId member : cluster.members()) cluster.start(member);
-    cluster.settle();
-    cluster.crash(cluster.members().front());
+void simulate(std::uint64_t seed, bool has_triggered) {
+  std::mt19937_64 random(seed);
+  RandomFlow flow(random, true, false, {}, has_triggered);
+  SCOPED_TRACE(flow.json());
+  SimulatedCluster cluster(flow.json(), 2 + random() % 2, seed, RandomFlow::catalog());
+  if (seed % 4 != 0) cluster.simulation.share_runs();
+  const Results expected = flow.write_input(cluster.directory);
+  meet_trouble(cluster, random);
+  // A node that drains leaves its input to the others, whose single pass may be over.
+  for (const MemberId member : cluster.members()) cluster.start(member);
+  cluster.settle();
+  cluster.crash(cluster.members().front());
 
-    Results found;
-    for (const auto& [member, flowfiles] : cluster.finish()) {
-      for (const Input& flowfile : flowfiles) found.passed.push_back(Item::of(flowfile.content, flowfile.attributes));
-    }
-    for (const Input& letter : cluster.dead_letters())
-      found.dead.push_back(Item::of(letter.content, letter.attributes));
-    found.sort();
-    EXPECT_FALSE(cluster.is_draining());
-    EXPECT_EQ(found.passed, expected.passed) << cluster.log.str();
-    EXPECT_EQ(found.dead, expected.dead);
-    EXPECT_THAT(cluster.leftovers(), IsEmpty());
-  });
+  Results found;
+  for (const auto& [member, flowfiles] : cluster.finish()) {
+    for (const Input& flowfile : flowfiles) found.passed.push_back(Item::of(flowfile.content, flowfile.attributes));
+  }
+  for (const Input& letter : cluster.dead_letters()) found.dead.push_back(Item::of(letter.content, letter.attributes));
+  found.sort();
+  EXPECT_FALSE(cluster.is_draining());
+  EXPECT_EQ(found.passed, expected.passed) << cluster.log.str();
+  EXPECT_EQ(found.dead, expected.dead);
+  EXPECT_THAT(cluster.leftovers(), IsEmpty());
+}
+
+TEST(RandomClusters, MatchTheModel) {
+  for_each_seed(60, [](std::uint64_t seed) { simulate(seed, false); });
+}
+
+TEST(RandomClusters, WithTriggeredProcessorsMatchTheModel) {
+  for_each_seed(25, [](std::uint64_t seed) { simulate(seed, true); });
 }
 
 TEST(RandomClusters, CountTheMainJobExactly) {

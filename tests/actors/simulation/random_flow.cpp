@@ -60,8 +60,13 @@ Results RandomFlow::write_input(const ScratchDirectory& directory) {
   return expected;
 }
 
-RandomFlow::RandomFlow(std::mt19937_64& random, bool is_balanced, bool grows, std::string server_url)
-    : random_(random), is_balanced_(is_balanced), grows_(grows), server_url_(std::move(server_url)) {
+RandomFlow::RandomFlow(std::mt19937_64& random, bool is_balanced, bool grows, std::string server_url,
+                       bool has_triggered)
+    : random_(random),
+      is_balanced_(is_balanced),
+      grows_(grows),
+      server_url_(std::move(server_url)),
+      has_triggered_(has_triggered) {
   if (below(3) == 0) settings_.add("memory", "1 MB");
   if (below(2) == 0) settings_.add("swap_threshold", 1 + below(4));
 
@@ -147,6 +152,7 @@ RandomFlow::Block RandomFlow::sequence(const Block& first, const Block& second) 
 RandomFlow::Block RandomFlow::any_block(int depth, Freedom freedom) {
   if (grows_ && below(6) == 0) return growth(1, freedom, 0);
   if (!server_url_.empty() && below(depth <= 0 ? 2 : 5) == 0) return call_server();
+  if (has_triggered_ && below(depth <= 0 ? 2 : 3) == 0) return triggered();
   if (below(depth <= 0 ? 2 : 5) == 0) return own_values(freedom);
   const auto inner = [&] { return chain(depth - 1, freedom); };
   const std::size_t kinds = freedom == Freedom::keep_fragments ? 6 : freedom == Freedom::keep_families ? 10 : 11;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <sluice/config/json/json.hpp>
+#include <sluice/flows/sdk/catalog.hpp>
 
 #include "tests/support/scratch_directory.hpp"
 
@@ -57,9 +58,12 @@ struct Results {
 class RandomFlow {
  public:
   /// With `grows`, its flowfiles become thousands of times as large on their way, and small again. With a
-  /// `server_url`, it posts flowfiles there, and the answer to each must be the size of its body.
+  /// `server_url`, it posts flowfiles there, and the answer to each must be the size of its body. With
+  /// `has_triggered`, it needs catalog().
   explicit RandomFlow(std::mt19937_64& random, bool is_balanced = false, bool grows = false,
-                      std::string server_url = {});
+                      std::string server_url = {}, bool has_triggered = false);
+
+  static Catalog catalog();
 
   /// A random size of disk that has room for one flowfile at each processor, and for little more.
   std::uint64_t small_disk_bytes();
@@ -109,6 +113,7 @@ class RandomFlow {
   Block await_descendants(int depth);
   Block pack_and_unpack();
   Block call_server();
+  Block triggered();
 
   // In random_flow_attributes.cpp.
   std::string own_name();
@@ -131,6 +136,7 @@ class RandomFlow {
   bool is_balanced_;
   bool grows_;
   std::string server_url_;
+  bool has_triggered_;
   std::size_t last_tasks_ = 1;  ///< of the processor that was added last
   std::uint64_t room_needed_ = 0;
   Json processors_ = Json::object();

@@ -63,6 +63,7 @@ void outlast_outages(SimulatedFlow& run) {
 struct Conditions {
   bool has_small_disk = false;
   std::string server;  ///< the address of a server for the flow to call
+  bool has_triggered = false;
 };
 
 struct Totals {
@@ -71,12 +72,15 @@ struct Totals {
 };
 
 void simulate(std::uint64_t seed, const Conditions& conditions, Totals& totals) {
-  const auto& [has_small_disk, server] = conditions;
+  const auto& [has_small_disk, server, has_triggered] = conditions;
   std::mt19937_64 random(seed);
-  RandomFlow flow(random, false, has_small_disk, server.empty() ? "" : "http://" + server);
+  RandomFlow flow(random, false, has_small_disk, server.empty() ? "" : "http://" + server, has_triggered);
   SCOPED_TRACE(flow.json());
   std::optional<SmallDisk> disk;  // outlives the engine
-  SimulatedFlow run(flow.json(), seed);
+  SimulatedFlow run({}, seed);
+  const Catalog catalog = RandomFlow::catalog();
+  run.flow = parse_flow(flow.json(),
+                        {.parameters = {{"dir", run.directory.path()}}, .catalog = &catalog, .allow_loose_ends = true});
   if (seed % 4 != 0) run.simulation.share_runs();
   if (has_small_disk) {
     run.environment = &disk.emplace(run.simulation.environment(), run.directory / "data", flow.small_disk_bytes());
@@ -128,6 +132,12 @@ void simulate(std::uint64_t seed, const Conditions& conditions, Totals& totals) 
 TEST(RandomFlows, MatchTheModelThroughRandomOrderAndCrashes) {
   Totals totals;
   for_each_seed(200, [&](std::uint64_t seed) { simulate(seed, {}, totals); });
+  fmt::print("compared {} flowfiles\n", totals.compared);
+}
+
+TEST(RandomFlows, WithTriggeredProcessorsMatchTheModel) {
+  Totals totals;
+  for_each_seed(60, [&](std::uint64_t seed) { simulate(seed, {.has_triggered = true}, totals); });
   fmt::print("compared {} flowfiles\n", totals.compared);
 }
 

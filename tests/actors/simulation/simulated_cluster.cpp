@@ -35,8 +35,11 @@ struct SimulatedCluster::Node final : cluster::ClusterLink {
   std::unique_ptr<Engine> engine;
 };
 
-SimulatedCluster::SimulatedCluster(std::string_view json, std::size_t nodes, std::uint64_t seed)
-    : simulation(std::chrono::system_clock::now(), seed), random_(seed), view_{{}, {1, 1}, 1} {
+SimulatedCluster::SimulatedCluster(std::string_view json, std::size_t nodes, std::uint64_t seed, Catalog catalog)
+    : simulation(std::chrono::system_clock::now(), seed),
+      random_(seed),
+      catalog_(std::move(catalog)),
+      view_{{}, {1, 1}, 1} {
   load(json, {});
   while (nodes_.size() < nodes) add_node();
 }
@@ -44,7 +47,7 @@ SimulatedCluster::SimulatedCluster(std::string_view json, std::size_t nodes, std
 SimulatedCluster::~SimulatedCluster() = default;
 
 void SimulatedCluster::load(std::string_view json, const std::vector<MemberId>& members) {
-  LoadOptions options{.allow_loose_ends = true};
+  LoadOptions options{.catalog = &catalog_, .allow_loose_ends = true};
   if (json.find("#{dir}") != std::string_view::npos) options.parameters["dir"] = directory.path();
   load(parse_flow(json, options), members);
 }

@@ -14,6 +14,7 @@
 #include <sluice/actors/cluster/cluster_link.hpp>
 #include <sluice/actors/engine/engine.hpp>
 #include <sluice/actors/host/simulation.hpp>
+#include <sluice/flows/sdk/catalog.hpp>
 
 #include "tests/support/scratch_directory.hpp"
 
@@ -22,7 +23,7 @@ namespace sluice::testing {
 class SimulatedCluster {
  public:
   /// `#{dir}` is a scratch directory that all nodes share. Members count from 1, and the first is the primary.
-  SimulatedCluster(std::string_view json, std::size_t nodes, std::uint64_t seed);
+  SimulatedCluster(std::string_view json, std::size_t nodes, std::uint64_t seed, Catalog catalog = Catalog::built_in());
   ~SimulatedCluster();
 
   MemberId add_node();
@@ -92,6 +93,7 @@ class SimulatedCluster {
   bool run_out();
 
   std::mt19937_64 random_;
+  Catalog catalog_;
   Flow flow_;
   cluster::ClusterView view_;
   std::deque<Message> network_;
