@@ -5,6 +5,7 @@
 #include <sluice/config/flow/flow_keys.hpp>
 #include <sluice/config/flow/service_resolver.hpp>
 #include <sluice/flows/base/text.hpp>
+#include <sluice/flows/sdk/service_reference.hpp>
 
 namespace sluice::config {
 namespace {
@@ -15,12 +16,13 @@ std::vector<std::string> kinds_of(const Spec& spec) {
   return kinds;
 }
 
-bool is_java_interface(std::string_view kind) { return kind.find('.') != std::string_view::npos; }
-
 /// Explains a mismatch between one of Sluice's own kinds and a Java interface.
 std::string advice_on_kinds(std::string_view given, std::string_view needed, const Catalog& catalog) {
-  if (!is_java_interface(needed))
-    return is_java_interface(given) ? ": a Java service of that kind can serve only Java components" : "";
+  if (!is_java_interface(needed)) {
+    if (!is_java_interface(given)) return "";
+    return ": that Java service can serve only Java components, so use one of Sluice's own, or give this type as the "
+           "full name of its class in a NAR";
+  }
   std::vector<std::string_view> types;
   for (const auto& [type, spec] : catalog.specs()) {
     if (std::ranges::count(kinds_of(*spec), needed) > 0) types.push_back(type);

@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include <fmt/ranges.h>
+
 #include <sluice/config/flow/components.hpp>
 #include <sluice/config/flow/property_names.hpp>
 #include <sluice/config/nifi/component_writer.hpp>
@@ -9,6 +11,7 @@
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/model/credentials.hpp>
 #include <sluice/flows/model/redactor.hpp>
+#include <sluice/flows/sdk/service_reference.hpp>
 
 namespace sluice::nifi {
 namespace {
@@ -51,6 +54,13 @@ ComponentWriter::Service* ComponentWriter::find_service(const std::string& id, c
     if (const auto found = by_id_.find({holder, id}); found != by_id_.end()) return found->second;
     if (holder == nullptr) return nullptr;
   }
+}
+
+/// Sluice's own service cannot stand for a Java interface, so a property that needs one gets a second service.
+ComponentWriter::Service& ComponentWriter::form_for(Service& service, const PropertySpec* rules) {
+  const Component* java = service.component->java_form.get();
+  if (java == nullptr || rules == nullptr || !is_java_interface(rules->service)) return service;
+  return java_forms_.try_emplace(&service, Service{java, service.group}).first->second;
 }
 
 std::string ComponentWriter::take_name(std::string name) {
@@ -138,8 +148,9 @@ Json ComponentWriter::write_value(const Property& property, const PropertySpec* 
   }
   if (rules == nullptr || rules->type == PropertyType::service || takes_java_cache) {
     if (Service* service = find_service(id, owner.group)) {
-      report_.users.emplace("service " + quote(use(*service)), owner.title);
-      return service->name;
+      const std::string& name = use(form_for(*service, rules));
+      report_.users.emplace("service " + quote(name), owner.title);
+      return name;
     }
     const bool is_id = rules != nullptr && !id.empty() && id.find("#{") == std::string::npos;
     if (is_id || flow_.outside_services.contains(id)) return report_absent_service(id, property, owner);
@@ -152,6 +163,25 @@ Json ComponentWriter::write_value(const Property& property, const PropertySpec* 
                              config::may_hold_secret(*owner.spec, property.key);
   return typed(translator_.without_url_credentials(text, owner.name, property, may_be_secret),
                rules != nullptr ? rules->type : PropertyType::text);
+}
+
+/// For a type from a NAR or a Python file, whose spec cannot tell the importer what ours do.
+void ComponentWriter::report_what_workers_lack(const Component& component, const Owner& owner, const Json& properties) {
+  if (!trim(component.annotation).empty()) {
+    report_.report(!owner.is_disabled, component.location,
+                   fmt::format("{}: the settings from its custom UI cannot be carried over, since a component from a "
+                               "NAR gets no annotation data",
+                               owner.title));
+  }
+  std::vector<std::string> secrets;
+  for (const PropertySpec& rules : owner.spec->properties) {
+    if (rules.is_secret && properties.find(rules.name) == nullptr) secrets.push_back(quote(rules.name));
+  }
+  if (secrets.empty() || flow_.is_whole) return;
+  report_.warn(component.location,
+               fmt::format("{}: an export leaves out sensitive values; if NiFi has one for {}, set it in the imported "
+                           "flow",
+                           owner.title, fmt::join(secrets, " or ")));
 }
 
 void ComponentWriter::write_rules(const Component& component, const Owner& owner, const NifiAdvancedRules& names,
@@ -210,11 +240,8 @@ Json ComponentWriter::write(const Component& component, const Group& group, cons
   if (spec != nullptr && spec->nifi.advanced_rules && !trim(component.annotation).empty()) {
     write_rules(component, owner, *spec->nifi.advanced_rules, properties);
   }
-  if (spec != nullptr && !trim(component.annotation).empty() && !catalog_.full_name_of(component.type).empty()) {
-    report_.report(!is_disabled, component.location,
-                   fmt::format("{}: the settings from its custom UI cannot be carried over, since a component from a NAR "
-                               "gets no annotation data", title));
-  }
+  if (spec != nullptr && !catalog_.full_name_of(component.type).empty())
+    report_what_workers_lack(component, owner, properties);
   const std::string_view address = spec != nullptr ? spec->nifi.listen_address : std::string_view();
   if (!address.empty() && properties.find(address) == nullptr) {
     report_.warn(

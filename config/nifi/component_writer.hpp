@@ -45,11 +45,13 @@ class ComponentWriter {
   };
 
   Service* find_service(const std::string& id, const Group& group);
+  Service& form_for(Service& service, const PropertySpec* rules);
   std::string take_name(std::string name);
   const std::string& use(Service& service);
   std::string cache_namespace(const std::string& id, const Group& group);
   std::string report_absent_service(const std::string& id, const Property& property, const Owner& owner);
   Json write_value(const Property& property, const PropertySpec* rules, const Owner& owner);
+  void report_what_workers_lack(const Component& component, const Owner& owner, const Json& properties);
   void write_rules(const Component& component, const Owner& owner, const NifiAdvancedRules& names, Json& properties);
 
   const Export& flow_;
@@ -59,6 +61,7 @@ class ComponentWriter {
   std::deque<Service> services_;
   /// By the group that holds it, and again by null.
   std::map<std::pair<const Group*, std::string>, Service*> by_id_;
+  std::map<const Service*, Service> java_forms_;
   std::deque<const Service*> unwritten_;
   std::map<std::string, std::string> absent_;  ///< the names of services that the export lacks, by id
   UniqueNames names_;

@@ -293,8 +293,11 @@ Export read_export(const Json& document, const Catalog& catalog) {
   if (!is_bare_group) read_top_level(*top, flow);
   for (Group& each_group : flow.groups) {
     for (Component& component : each_group.components) {
-      component.type = config::type_of_class(component.type, catalog);
       if (is_xml && component.version.major == 0) component.version = {1, 0};
+      std::string type = config::type_of_class(component.type, catalog);
+      const auto java = component.kind == Component::Kind::service ? catalog.find(component.type) : nullptr;
+      if (java && java->type != type) component.java_form = std::make_shared<const Component>(component);
+      component.type = std::move(type);
     }
   }
   return flow;

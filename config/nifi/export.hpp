@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -71,6 +72,8 @@ struct Component : Item {
   std::string retry_count;
   std::string backoff;
   std::string max_backoff;
+  /// For a service of which Sluice has its own type, and a NAR has NiFi's class: the service as it is with that class.
+  std::shared_ptr<const Component> java_form;
 
   /// Null if there is no such key, or it has no value.
   const std::string* value_of(std::string_view key) const;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <sluice/flows/modules/script/host/component.hpp>
+#include <sluice/flows/modules/script/types/description.hpp>
 #include <sluice/flows/modules/script/host/script_files.hpp>
 #include <sluice/flows/sdk/secrets.hpp>
 #include <sluice/flows/sdk/text.hpp>
@@ -79,7 +80,7 @@ Value Component::check(Setup& setup) const {
     const Redactor redactor = redactor_for(setup);
     problems->each([&](const Value& problem) {
       std::string message = redactor.without_parameters(text_of(problem.find("message")));
-      std::string property = text_of(problem.find("property"));
+      std::string property = property_of(setup.spec(), text_of(problem.find("property")));
       if (property.empty() ? message.starts_with("line ") : property == body_property_) property = script_property_;
       const Value* warning = problem.find("warning");
       if (warning != nullptr && warning->is_true()) {

@@ -93,7 +93,9 @@ PropertySpec read_property(const json::Value& property) {
     Choice& choice = choices.emplace_back(Choice{text_at(each, "value"), text_at(each, "display_name")});
     if (choice.display_name == choice.value) choice.display_name.clear();
   }
-  if (!choices.empty() && are_distinct(choices)) {
+  const bool allows_default =
+      !rules.default_value || std::ranges::count(choices, *rules.default_value, &Choice::value) > 0;
+  if (!choices.empty() && allows_default && are_distinct(choices)) {
     rules.type = PropertyType::choice;
     rules.choices = std::move(choices);
   }

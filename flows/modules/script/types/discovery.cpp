@@ -6,12 +6,16 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <utility>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <sluice/flows/modules/script/host/channel.hpp>
+#include <sluice/flows/modules/script/host/launch.hpp>
 #include <sluice/flows/modules/script/host/script_files.hpp>
+#include <sluice/flows/modules/script/types/reply_cache.hpp>
 #include <sluice/flows/modules/script/types/worker_spec.hpp>
 #include <sluice/flows/sdk/loading/worker_types.hpp>
 #include <sluice/flows/sdk/text.hpp>
@@ -45,7 +49,7 @@ WorkerType type_of(const json::Value& description, WorkerKind kind, Paths paths)
   return result;
 }
 
-WorkerTypes ask_worker(WorkerKind kind, const WorkerSettings& settings, const Paths& paths) {
+json::Value ask_worker(WorkerKind kind, const WorkerSettings& settings, const Paths& paths) {
   const Worker worker(kind, std::make_shared<const WorkerSettings>(settings));
   if (const auto reason = worker.why_unavailable()) throw Error(*reason);
   json::Array list;
@@ -53,11 +57,25 @@ WorkerTypes ask_worker(WorkerKind kind, const WorkerSettings& settings, const Pa
   json::Object request;
   request["op"] = json::Value::string("describe");
   request["paths"] = json::Value(std::move(list));
-  const json::Value reply =
-      Channel(worker, Sharing::shared, {})
-          .request(json::Value(std::move(request)), {}, {}, {}, std::max(settings.timeout, least_patience))
-          .body;
+  return Channel(worker, Sharing::shared, {})
+      .request(json::Value(std::move(request)), {}, {}, {}, std::max(settings.timeout, least_patience))
+      .body;
+}
 
+/// The JVM needs seconds to unpack NARs and load all their classes, so its reply is kept on the disk. A class may take
+/// a default from a variable, and those of the settings may be secret.
+json::Value reply_for(WorkerKind kind, const WorkerSettings& settings, const Paths& paths, std::string version) {
+  if (kind != WorkerKind::jvm || !settings.environment.empty()) return ask_worker(kind, settings, paths);
+  const std::string worker = worker_files(kind);
+  version += version_of_files(worker) + version_of_files(find_interpreter(kind, settings));
+  const ReplyCache cache(fmt::format("{} {}", worker, paths), version);
+  if (std::optional<json::Value> kept = cache.read()) return std::move(*kept);
+  json::Value reply = ask_worker(kind, settings, paths);
+  if (texts_at(reply, "problems").empty()) cache.write(reply);
+  return reply;
+}
+
+WorkerTypes types_in(const json::Value& reply, WorkerKind kind, const Paths& paths) {
   WorkerTypes found;
   for (const std::string& problem : texts_at(reply, "problems")) found.problems.push_back(printable(problem));
   const Paths jars = texts_at(reply, "jars");
@@ -82,9 +100,9 @@ WorkerTypes describe(WorkerKind kind, const WorkerSettings& settings, Paths path
   }
   const std::scoped_lock lock(mutex);
   auto& [known_version, types] = known[{kind, paths}];
-  // A Python file that lacked a package may load once that is installed.
-  if (known_version != version || (kind == WorkerKind::python && !types.problems.empty())) {
-    types = ask_worker(kind, settings, paths);
+  // A file that lacked a Python package, or room to be unpacked in, may load now.
+  if (known_version != version || !types.problems.empty()) {
+    types = types_in(reply_for(kind, settings, paths, version), kind, paths);
     known_version = version;
   }
   return types;

@@ -11,6 +11,7 @@ import java.util.Collections;
 import java.util.Enumeration;
 import java.util.List;
 import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
 /**
@@ -25,6 +26,8 @@ import java.util.stream.Collectors;
  */
 final class BundleLoader extends URLClassLoader {
   private static final ClassLoader WORKER = BundleLoader.class.getClassLoader();
+  /** A NAR's own nifi-utils wins, since none of its classes passes between components. */
+  private static final Pattern SHARED_JAR = Pattern.compile("/(nifi-(?!utils-)|slf4j-)[^/]*\\.jar!");
   private static final Set<String> JDK_PACKAGES =
       ModuleLayer.boot().modules().stream().flatMap(each -> each.getPackages().stream()).collect(Collectors.toSet());
 
@@ -78,13 +81,12 @@ final class BundleLoader extends URLClassLoader {
     return new BundleLoader(nar, all, parentNar, jars, original == null ? this : original);
   }
 
-  /** A NAR's own nifi-utils wins, since none of its classes passes between components. */
   private static boolean isShared(String name) {
     if (!name.startsWith("org.apache.nifi.") && !name.startsWith("org.slf4j.")) {
       return JDK_PACKAGES.contains(name.substring(0, Math.max(0, name.lastIndexOf('.'))));
     }
     URL place = WORKER.getResource(name.replace('.', '/') + ".class");
-    return place != null && !place.getPath().matches(".*/nifi-utils-[^/]*\\.jar!.*");
+    return place != null && SHARED_JAR.matcher(place.getPath()).find();
   }
 
   @Override

@@ -61,6 +61,10 @@ final class Discovery {
         bundles.problems.add(LoadFailures.reason(e));
       }
     }
+    if (types.isEmpty() && bundles.problems.isEmpty()) {
+      bundles.problems.add("none of the NARs and jars lists a class in META-INF/services/"
+          + String.join(" or ", SUPPORTED));
+    }
     return Map.of("types", types.values(), "jars", bundles.jars.stream().map(Path::toString).toList(), "problems",
         bundles.problems.stream().distinct().toList());
   }
@@ -96,7 +100,7 @@ final class Discovery {
       connection.setUseCaches(false);  // The cache would keep a jar that has been replaced.
       try (InputStream in = connection.getInputStream()) {
         new String(in.readNBytes(1 << 20), StandardCharsets.UTF_8).lines()
-            .map(line -> line.replaceFirst("#.*", "").strip()).filter(line -> !line.isEmpty()).forEach(names::add);
+            .map(line -> line.replaceAll("\\uFEFF|#.*", "").strip()).filter(line -> !line.isEmpty()).forEach(names::add);
       }
     }
     return names;

@@ -40,9 +40,10 @@ public final class LoadFailures {
       }
       furthest = each.nar.id().equals("nifi-jetty-nar") ? furthest : each;
     }
-    if (String.valueOf(cause.getMessage()).matches("(?s).*org[./]apache[./]nifi[./].*")) {
-      return "; it seems to be built for NiFi 1 or another release whose API differs, and then does not link: "
-          + rebuild + ", or add the NAR or jar that has that class with --nar";
+    boolean lacksClass = cause instanceof NoClassDefFoundError || cause instanceof ClassNotFoundException;
+    if (!lacksClass) {
+      return !String.valueOf(cause.getMessage()).matches("(?s).*org[./]apache[./]nifi[./].*") ? ""
+          : "; it seems to be built for NiFi 1, or for another release whose API differs from the worker's: " + rebuild;
     }
     if (furthest.nar != null && !furthest.nar.parentId().isEmpty()) {
       return "; the worker has only a part of " + furthest.nar.parentId()
