@@ -27,9 +27,9 @@ Spec scripted_lookup_service_spec() {
           "If a lookup throws, its flowfile fails. Each lookup of LookupRecord is a call to the JVM worker, so set its "
           "`Cache Size` if keys repeat.",
       .properties = script_properties(),
-      .dynamic_properties = script_variables(
-          "A variable's name, or a property of the script's",
-          "The script gets it as NiFi's `PropertyValue`. It may be the name of a service."),
+      .dynamic_properties =
+          script_variables("A variable's name, or a property of the script's",
+                           "The script gets it as NiFi's `PropertyValue`. It may be the name of a service."),
       .example = R"json({"Script Body": )json"
                  R"json("lookupService = [lookup: { keys -> Optional.of(keys.key.toString().toUpperCase()) }]"})json",
       .provides = records::LookupService::kind,

@@ -41,6 +41,7 @@ Spec scripted_record_spec(Spec spec) {
   spec.relationships.push_back({"failure", "The input, if it cannot be read or written, or the script throws."});
   spec.writes.push_back({"mime.type", "That of the writer."});
   spec.writes.push_back({"record.count", "The number of records."});
+  spec.writes.push_back({"record.error.message", "On a failure: the reason, with the script's line."});
   spec.example = R"({"Record Reader": "reader", "Record Writer": "writer", "Script Body": ")" + spec.example + "\"}";
   spec.create = create;
   spec.nifi = script_mapping(script_language);
@@ -55,7 +56,10 @@ Spec scripted_transform_record_spec() {
   return scripted_record_spec({
       .type = "ScriptedTransformRecord",
       .summary = "Replaces each record by what a script makes of it.",
-      .details = "The result is a record, a collection of records, or null to drop the record.",
+      .details = "The result is a record, a collection of records, or null to drop the record. The counters are "
+                 "`Records Transformed` and `Records Dropped`.\n\nUnlike in NiFi, a field that the script adds to any "
+                 "record is written, and not only one that the first record has. A value that does not fit its field "
+                 "widens the field's type, and is not cut to fit. A writer with a schema of its own keeps that schema.",
       .relationships = {{"success", "The flowfile with the new records."}},
       .example = R"(record.setValue('name', record.getAsString('name')?.trim())\nrecord)",
   });
@@ -87,7 +91,7 @@ Spec scripted_partition_record_spec() {
   return scripted_record_spec({
       .type = "ScriptedPartitionRecord",
       .summary = "Groups the records of a flowfile by the value that a script gives for each.",
-      .details = "The result may be any value, or null.",
+      .details = "The result may be any value, or null. A flowfile with more than 10,000 different values fails.",
       .relationships = {{"success", "A flowfile for each value."}, original()},
       .writes = {{"partition", "The value as text, or `<null partition>`."},
                  {"fragment.index", "The number of this partition, from 0."},

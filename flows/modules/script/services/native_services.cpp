@@ -74,6 +74,11 @@ struct OpenReader {
   std::optional<std::string> error;  ///< for the call after the one that gave the last good records
 };
 
+struct LastRead {
+  std::int64_t id;
+  FlowFile subject;
+};
+
 template <class Open>
 auto& find_open(Open& open, std::int64_t id, std::string_view what) {
   const auto found = open.find(id);
@@ -93,13 +98,15 @@ class NativeServices::Calls {
   ServiceAnswer call(ServiceCall call, Step* step) {
     static constexpr auto methods =
         std::to_array<std::pair<std::string_view, void (Calls::*)()>>({{"read", &Calls::read},
+                                                                       {"read_raw", &Calls::read_raw},
                                                                        {"next", &Calls::next},
                                                                        {"writer_schema", &Calls::writer_schema},
                                                                        {"open_writer", &Calls::open_writer},
                                                                        {"write", &Calls::write},
                                                                        {"finish", &Calls::finish},
                                                                        {"close", &Calls::close},
-                                                                       {"lookup", &Calls::lookup}});
+                                                                       {"lookup", &Calls::lookup},
+                                                                       {"find_schema", &Calls::find_schema}});
     request_ = json::parse(call.request);
     const std::string_view name = text(request_, "method");
     const auto* const method = std::ranges::find(methods, name, [](const auto& entry) { return entry.first; });
@@ -122,6 +129,7 @@ class NativeServices::Calls {
   void end_run() {
     if (!readers_.empty()) readers_.clear();
     if (!writers_.empty()) writers_.clear();
+    last_read_.reset();
     spool_.clear();
   }
 
@@ -143,9 +151,20 @@ class NativeServices::Calls {
   void read() {
     if (readers_.size() >= max_readers)
       throw Error("{} record readers are open: close those that are done", max_readers);
-    FlowFile subject = flowfile();
-    subject.set_content(call_.content);
-    const auto mode = flag(request_, "raw") ? records::RecordReadMode::raw : records::RecordReadMode::conformed;
+    last_read_ = {++last_id_, flowfile()};
+    last_read_->subject.set_content(call_.content);
+    open_reader(flag(request_, "raw") ? records::RecordReadMode::raw : records::RecordReadMode::conformed);
+  }
+
+  void read_raw() {
+    if (!last_read_ || last_read_->id != number(request_, "reader"))
+      throw Error("only the record reader that was made last can give records that are not converted");
+    close();
+    open_reader(records::RecordReadMode::raw);
+  }
+
+  void open_reader(records::RecordReadMode mode) {
+    const auto& [id, subject] = *last_read_;
     OpenReader reader{service<records::RecordReader>().open(subject, mode, step_ ? step_->executor() : nullptr)};
     if (flag(request_, "no_inference")) {
       reader.source->prepare_without_inference();
@@ -154,9 +173,9 @@ class NativeServices::Calls {
         if (step_ != nullptr && step_->stop_token().stop_requested()) throw Stopped();
       }
     }
-    answer_["reader"] = json::Value::integer(++last_id_);
+    answer_["reader"] = json::Value::integer(id);
     if (reader.source->schema()) answer_["schema"] = schemas_.to_json(reader.source->schema());
-    if (give_block(reader)) readers_.emplace(last_id_, std::move(reader));
+    if (give_block(reader)) readers_.emplace(id, std::move(reader));
   }
 
   void next() {
@@ -207,16 +226,20 @@ class NativeServices::Calls {
                                .is_single_record = flag(request_, "single")};
     auto writer =
         std::make_unique<BlockWriter>(service<records::RecordWriter>(), flowfile(), std::move(options), spool_);
-    answer_["mime_type"] = json::Value::string(attributes_of(*writer)["mime.type"]);
+    answer_["mime_type"] = json::Value::string(give_attributes(*writer)["mime.type"]);
     answer_["writer"] = json::Value::integer(++last_id_);
     writers_.emplace(last_id_, std::move(writer));
   }
 
-  static AttributeMap attributes_of(const BlockWriter& writer) {
+  /// Sets them in the answer, and returns them too.
+  AttributeMap give_attributes(const BlockWriter& writer) {
     FlowFile target = blank_flowfile();
     writer.set_attributes(target);
     AttributeMap attributes = target.attributes();
     attributes.erase("uuid");
+    json::Object object;
+    for (const auto& [name, value] : attributes) object[name] = json::Value::string(value);
+    answer_["attributes"] = json::Value(std::move(object));
     return attributes;
   }
 
@@ -238,10 +261,8 @@ class NativeServices::Calls {
     give_bytes(writer);
     set_flag("more", !is_done);
     if (!is_done) return;
-    json::Object attributes;
-    for (const auto& [name, value] : attributes_of(writer)) attributes[name] = json::Value::string(value);
+    give_attributes(writer);
     answer_["count"] = json::Value::integer(static_cast<std::int64_t>(writer.count()));
-    answer_["attributes"] = json::Value(std::move(attributes));
     close();
   }
 
@@ -270,6 +291,13 @@ class NativeServices::Calls {
     payload_ = printer_.finish();
   }
 
+  void find_schema() {
+    const std::string_view name = text(request_, "name");
+    const records::SchemaPtr schema = service<records::SchemaRegistry>().find(name);
+    if (!schema) throw Error("the registry has no schema named {}", quote(name));
+    answer_["schema"] = schemas_.to_json(schema);
+  }
+
   const Component& component_;
   KnownSchemas schemas_;
   BlockPrinter printer_;
@@ -277,6 +305,7 @@ class NativeServices::Calls {
   std::unordered_map<std::int64_t, OpenReader> readers_;
   std::unordered_map<std::int64_t, std::unique_ptr<BlockWriter>> writers_;
   std::int64_t last_id_ = 0;
+  std::optional<LastRead> last_read_;
 
   // Of the current call.
   ServiceCall call_;

@@ -4,6 +4,7 @@
 
 #include <sluice/flows/modules/script/services/record_blocks.hpp>
 #include <sluice/flows/modules/script/services/worker_lookup_service.hpp>
+#include <sluice/flows/modules/script/session/call_handler.hpp>
 #include <sluice/flows/sdk/records.hpp>
 
 namespace sluice::script_module {
@@ -28,7 +29,9 @@ Subject subject_of(const FlowFile& flowfile) {
 class WorkerLookupService::Caller {
  public:
   Caller(const Component& component, Sharing sharing, Step& step)
-      : channel_(component.worker(), sharing, step.stop_token()) {
+      : channel_(component.worker(), sharing, step.stop_token()),
+        context_(component),
+        calls_(context_, channel_.out()) {
     try {
       request(component.open_request(step.name(), 0), {}, step);
     } catch (const Error& error) {
@@ -52,16 +55,17 @@ class WorkerLookupService::Caller {
 
  private:
   Reply request(const json::Value& body, std::string_view payload, Step& step) {
-    const auto handle = [&](Frame& frame) {
-      if (frame.type == FrameType::log) return log_frame(frame.fields, step);
-      channel_.out().begin(FrameType::refusal).u8(0).str("a lookup service cannot do that").end();
-    };
-    Reply reply = channel_.request(body, step.stop_token(), handle, payload);
+    calls_.end();
+    context_.keep_chunks({});
+    context_.begin(step);
+    Reply reply = channel_.request(body, step.stop_token(), [&](Frame& frame) { calls_.handle(frame); }, payload);
     channel_.log_output(step);
     return reply;
   }
 
   Channel channel_;
+  CallContext context_;
+  CallHandler calls_;
   std::uint64_t subject_number_ = 0;  ///< the one whose attributes the worker has
   records::Record answer_;
 };

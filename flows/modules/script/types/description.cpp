@@ -24,6 +24,7 @@ constexpr auto native_kinds = std::to_array<NativeKind>({
     {"org.apache.nifi.lookup.LookupService", records::LookupService::kind},
     {"org.apache.nifi.lookup.RecordLookupService", records::LookupService::kind},
     {"org.apache.nifi.lookup.StringLookupService", records::LookupService::kind},
+    {"org.apache.nifi.schemaregistry.services.SchemaRegistry", records::SchemaRegistry::kind},
     {"org.apache.nifi.distributed.cache.client.DistributedMapCacheClient", map_cache_kind},
     {"org.apache.nifi.distributed.cache.client.AtomicDistributedMapCacheClient", map_cache_kind},
 });

@@ -53,6 +53,15 @@ final class BlockDecoder {
         new BlockRecord.Origin(block, start, offset() + 1 - start, isVerbatim, !hasTags, parts));
   }
 
+  /** The members of the next record, which must exist. An object within it is a map. */
+  Map<String, Object> nextWithoutSchema() throws IOException {
+    try (parser) {
+      parser.nextToken();
+      parts = List.of();
+      return members(parser.nextFieldName(), Map.of(), null);
+    }
+  }
+
   private int offset() {
     return (int) parser.currentTokenLocation().getByteOffset();
   }

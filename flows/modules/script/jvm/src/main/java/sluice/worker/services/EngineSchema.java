@@ -17,8 +17,8 @@ final class EngineSchema extends SimpleRecordSchema {
   private List<RecordField> fieldsAsSent;
 
   /** `text` is null for a nested record. */
-  EngineSchema(String text, String name, String namespace) {
-    super(text, text == null ? null : "avro", SchemaIdentifier.builder().name(name).build());
+  EngineSchema(String text, String identifier, String name, String namespace) {
+    super(text, text == null ? null : "avro", SchemaIdentifier.builder().name(identifier).build());
     setSchemaName(name);
     setSchemaNamespace(namespace.isEmpty() ? null : namespace);
   }

@@ -9,6 +9,12 @@ public final class NativeServices {
 
   /** Makes no call. The worker neither initializes, validates nor enables the result. Any thread may use it. */
   public static ControllerService create(Component service) {
-    throw new UnsupportedOperationException("Java code cannot use a " + service.nativeKind());
+    return switch (service.nativeKind()) {
+      case "record reader" -> new EngineReaderFactory(service);
+      case "record writer" -> new EngineWriterFactory(service);
+      case "lookup service" -> EngineLookupService.create(service);
+      case "schema registry" -> new EngineSchemaRegistry(service);
+      default -> new EngineService(service);
+    };
   }
 }

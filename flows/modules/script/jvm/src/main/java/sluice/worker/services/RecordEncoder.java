@@ -21,6 +21,7 @@ import java.util.Arrays;
 import java.util.Calendar;
 import java.util.Collection;
 import java.util.Date;
+import java.util.List;
 import java.util.Map;
 import org.apache.nifi.serialization.record.DataType;
 import org.apache.nifi.serialization.record.Record;
@@ -38,6 +39,8 @@ final class RecordEncoder {
   private static final int MOST_KEPT_BYTES = 1 << 20;
   /** A decimal with a larger scale keeps its exponent. */
   private static final int MOST_PLAIN_SCALE = 500;
+  private static final double LEAST_PLAIN_REAL = 1e-9;
+  private static final double MOST_PLAIN_REAL = 1e21;
 
   private final ByteArrayOutputStream buffer = new ByteArrayOutputStream();
   private final JsonGenerator json = Blocks.JSON.createGenerator(buffer);
@@ -45,18 +48,28 @@ final class RecordEncoder {
   private RecordEncoder() throws IOException {}
 
   /**
-   * Appends the record, or nothing if it throws.
+   * Appends the separator and the record, or nothing if it throws.
    *
    * @param schema the fields to take from it, or null for those of its own schema and those that have been added to it
    */
-  static void encode(Record record, RecordSchema schema, ByteArrayOutputStream out) throws IOException {
+  static void encode(char separator, Record record, RecordSchema schema, ByteArrayOutputStream out)
+      throws IOException {
     RecordEncoder encoder = IDLE.get() != null ? IDLE.get() : new RecordEncoder();
     IDLE.set(null);
     encoder.buffer.reset();
+    encoder.buffer.write(separator);
     encoder.record(record, schema);
     encoder.json.flush();
     encoder.buffer.writeTo(out);
     IDLE.set(encoder.buffer.size() <= MOST_KEPT_BYTES ? encoder : null);
+  }
+
+  /** A whole block, whose records are maps. */
+  static byte[] encodeBlock(List<? extends Map<String, ?>> records) throws IOException {
+    RecordEncoder encoder = new RecordEncoder();
+    encoder.array(records, null);
+    encoder.json.close();
+    return encoder.buffer.toByteArray();
   }
 
   private void record(Record record, RecordSchema schema) throws IOException {
@@ -112,13 +125,26 @@ final class RecordEncoder {
       json.writeNumber(number.longValue());
     } else if (number instanceof BigDecimal decimal) {
       json.writeNumber(Math.abs(decimal.scale()) <= MOST_PLAIN_SCALE ? decimal.toPlainString() : decimal.toString());
-    } else if (number instanceof Double || number instanceof Float || number instanceof BigInteger) {
+    } else if (number instanceof Double || number instanceof Float) {
+      json.writeNumber(withoutSmallExponent(number));
+    } else if (number instanceof BigInteger) {
       json.writeNumber(number.toString());
     } else if (number.doubleValue() == number.longValue()) {
       json.writeNumber(number.longValue());
     } else {
       json.writeNumber(number.doubleValue());
     }
+  }
+
+  /** Java spells 12345678.5 with an exponent, which the content is unlikely to have had. */
+  private static String withoutSmallExponent(Number real) {
+    String text = real.toString();
+    double size = Math.abs(real.doubleValue());
+    if (text.indexOf('E') < 0 || size < LEAST_PLAIN_REAL || size >= MOST_PLAIN_REAL) {
+      return text;
+    }
+    BigDecimal digits = new BigDecimal(text).stripTrailingZeros();
+    return digits.setScale(Math.max(digits.scale(), 1)).toPlainString();
   }
 
   private void objects(Object[] array, DataType type) throws IOException {

@@ -19,15 +19,23 @@ final class SchemaParser {
   private static final DataType BYTES = RecordFieldType.ARRAY.getArrayDataType(RecordFieldType.BYTE.getDataType());
 
   private final String text;
+  private final String registeredName;
   private final Map<String, DataType> named = new HashMap<>();
 
-  private SchemaParser(String text) {
+  private SchemaParser(String text, String registeredName) {
     this.text = text;
+    this.registeredName = registeredName;
   }
 
   /** Throws a RuntimeException if the text is not a record's schema. */
   static EngineSchema parse(String text) {
-    return (EngineSchema) ((RecordDataType) new SchemaParser(text).type(Json.parse(text), "")).getChildSchema();
+    return parse(text, null);
+  }
+
+  /** `registeredName` is the one that a registry has it under, or null. */
+  static EngineSchema parse(String text, String registeredName) {
+    DataType type = new SchemaParser(text, registeredName).type(Json.parse(text), "");
+    return (EngineSchema) ((RecordDataType) type).getChildSchema();
   }
 
   private DataType type(Object json, String namespace) {
@@ -121,7 +129,10 @@ final class SchemaParser {
     String name = fullName(object, outerNamespace);
     int dot = name.lastIndexOf('.');
     String namespace = name.substring(0, Math.max(dot, 0));
-    EngineSchema schema = new EngineSchema(named.isEmpty() ? text : null, name.substring(dot + 1), namespace);
+    String ownName = name.substring(dot + 1);
+    boolean isRoot = named.isEmpty();
+    String identifier = isRoot && registeredName != null ? registeredName : ownName;
+    EngineSchema schema = new EngineSchema(isRoot ? text : null, identifier, ownName, namespace);
     DataType type = declare(object, outerNamespace, RecordFieldType.RECORD.getRecordDataType(schema));
     List<RecordField> fields = new ArrayList<>();
     for (Object field : Json.array(object.get("fields"))) {
