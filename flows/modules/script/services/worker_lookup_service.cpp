@@ -32,6 +32,7 @@ class WorkerLookupService::Caller {
       : channel_(component.worker(), sharing, step.stop_token()),
         context_(component),
         calls_(context_, channel_.out()) {
+    context_.hold_chunks_in_memory();
     try {
       request(component.open_request(step.name(), 0), {}, step);
     } catch (const Error& error) {
@@ -55,12 +56,21 @@ class WorkerLookupService::Caller {
 
  private:
   Reply request(const json::Value& body, std::string_view payload, Step& step) {
+    context_.begin(step);
+    try {
+      Reply reply = channel_.request(body, step.stop_token(), [&](Frame& frame) { calls_.handle(frame); }, payload);
+      end_request(step);
+      return reply;
+    } catch (const Exception&) {
+      end_request(step);
+      throw;
+    }
+  }
+
+  void end_request(Step& step) {
     calls_.end();
     context_.keep_chunks({});
-    context_.begin(step);
-    Reply reply = channel_.request(body, step.stop_token(), [&](Frame& frame) { calls_.handle(frame); }, payload);
     channel_.log_output(step);
-    return reply;
   }
 
   Channel channel_;

@@ -160,6 +160,11 @@ Content CallContext::store_content(FrameReader& fields) {
 void CallContext::store_chunk(std::uint64_t id, std::string_view bytes) {
   if (id == 0 || id % 2 != 0) throw ProtocolError(fmt::format("{} is not the id of a chunk", id));
   use_memory(memory_per_chunk);
+  if (holds_chunks_in_memory_) {
+    use_memory(bytes.size());
+    chunks_[id] = BytesFile::content(bytes, bytes.size());
+    return;
+  }
   step_->content().write(bytes);
   unfinished_.push_back({id, bytes.size()});
 }

@@ -33,6 +33,9 @@ class CallContext {
   /// The component must outlive it.
   explicit CallContext(const Component& component) : component_(component) {}
 
+  /// For a caller whose step is writing other content, with which chunks must not mix.
+  void hold_chunks_in_memory() { holds_chunks_in_memory_ = true; }
+
   /// Call it before each exchange with the worker. Both must last until that ends. `run` is null outside a run.
   void begin(Step& step, TriggerRun* run = nullptr);
 
@@ -75,6 +78,7 @@ class CallContext {
   const Component& component_;
   Step* step_ = nullptr;
   TriggerRun* run_ = nullptr;
+  bool holds_chunks_in_memory_ = false;
   std::uint64_t used_bytes_ = 0;
   std::unordered_map<std::uint64_t, Content> chunks_;
   std::vector<UnfinishedChunk> unfinished_;  ///< in the order of the piece that is being written
