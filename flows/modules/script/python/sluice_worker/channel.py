@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import posix
 import socket
 import threading
 import time
@@ -119,7 +120,7 @@ class Channel:
         try:
             self._socket.sendall(b"".join(self.pending) + frame)
         finally:
-            os._exit(1)
+            posix._exit(1)
 
     def leave_to_parent(self) -> None:
         """For a forked child, which must neither send nor keep the connection open."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json.encoder
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -14,10 +13,6 @@ from .wire import Json
 
 _EXPECTED = "a record as a dict"
 _BLOCK_CHARACTERS = 96 << 10
-
-# JSONEncoder.encode() makes such an encoder anew for each call, which would add half to the time for a record.
-_encode_chunks: Callable[[Any, int], list[str]] = getattr(json.encoder, "c_make_encoder")(
-    None, records.encode_value, getattr(json.encoder, "encode_basestring"), None, ":", ",", False, False, True)
 
 
 class _ExactValues:
@@ -76,7 +71,7 @@ class _Output:
                     record = source.restored(record)
             except TypeError:  # It holds a list or a dict.
                 record = source.restored(record)
-        text = "".join(_encode_chunks(record, 0))
+        text = "".join(records.encode_chunks(record, 0))
         self._texts.append(text)
         self._characters += len(text)
         if self._characters > _BLOCK_CHARACTERS:

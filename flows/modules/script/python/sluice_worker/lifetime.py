@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import os
+import posix
 import signal
 import threading
 from collections.abc import Callable
@@ -36,7 +37,7 @@ def _wait_for_end(lifeline: int) -> None:
             with contextlib.suppress(OSError):
                 cleanup()
     finally:
-        os._exit(0)
+        posix._exit(0)
 
 
 def _set_alarm_at_end(lifeline: int) -> None:

@@ -48,6 +48,7 @@ def decode_block(answer: Json, block: bytes, converters: Converters = PYTHON_VAL
 
 
 def encode_value(value: Any) -> Any:
+    """What a block has for a value that JSON lacks."""
     if isinstance(value, decimal.Decimal):
         return {DECIMAL: str(value)} if value.is_finite() else float(value)
     if isinstance(value, (bytes, bytearray, memoryview)):
@@ -66,11 +67,10 @@ def encode_value(value: Any) -> Any:
     raise TypeError(f"a record cannot hold a value of type {type(value).__name__}")
 
 
-_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=encode_value).encode
-
-
-def encode_block(records: Sequence[Any]) -> bytes:
-    return _encode(records).encode("utf-8", "surrogateescape")
+#: Takes a record and 0, and gives its text in parts. JSONEncoder.encode() makes such an encoder anew for each call,
+#: which would add half to the time for a record.
+encode_chunks: Callable[[Any, int], Sequence[str]] = getattr(json.encoder, "c_make_encoder")(
+    None, encode_value, getattr(json.encoder, "encode_basestring"), None, ":", ",", False, False, True)
 
 
 class RecordReader:
@@ -123,6 +123,11 @@ class RecordWriter:
     def write(self, block: bytes) -> None:
         """An error in the block is raised by the next call."""
         self._begin("write", block)
+
+    def store(self) -> None:
+        """Waits for the last `write`, and leaves none of the content in the worker's memory."""
+        self._await()
+        self.content.store()
 
     def finish(self, block: bytes = b"") -> dict[str, str]:
         """Writes a last block, and returns the attributes that describe the content."""

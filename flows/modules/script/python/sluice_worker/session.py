@@ -132,6 +132,8 @@ class Session:
 
     def set_state(self, state: Mapping[str, str]) -> None:
         """Replaces all of the state."""
+        if not self._channel.has_turn:
+            raise Error("the state cannot be changed once the processor has stopped. Set it while it is triggered")
         if state != self.state():
             wire.text_map(state)  # What cannot be encoded fails here, at the caller's line.
             self._new_state = dict(state)
@@ -152,14 +154,18 @@ class Session:
         return self._evaluate(b"\1", expression, flowfile, variables)
 
     def call_service(self, request: Json, flowfile: FlowFile | None = None, content: Content | None = None,
-                     payload: bytes = b"") -> tuple[Json, bytes]:
-        """Calls one of the engine's services. `request` has `service` and `method`."""
-        return self.finish_service_call(self.begin_service_call(request, flowfile, content, payload))
+                     payload: bytes = b"", attributes: Mapping[str, str] | None = None) -> tuple[Json, bytes]:
+        """Calls one of the engine's services. `request` has `service` and `method`.
+
+        The service's expressions see the attributes of `flowfile`, and `attributes` over those.
+        """
+        return self.finish_service_call(self.begin_service_call(request, flowfile, content, payload, attributes))
 
     def begin_service_call(self, request: Json, flowfile: FlowFile | None = None, content: Content | None = None,
-                           payload: bytes = b"") -> Call:
+                           payload: bytes = b"", attributes: Mapping[str, str] | None = None) -> Call:
         """The first half of `call_service`, which does not wait."""
-        return self._channel.begin_call(wire.frame(wire.SERVICE, wire.json_text(request), _in_call(flowfile),
+        subject = _in_call(flowfile, attributes)
+        return self._channel.begin_call(wire.frame(wire.SERVICE, wire.json_text(request), subject,
                                                    EMPTY if content is None else self._content(content),
                                                    u32(len(payload)), payload))
 
@@ -247,7 +253,8 @@ class Session:
                                              wire.text_map(variables or {}), EMPTY)).text()
 
 
-def _in_call(flowfile: FlowFile | None) -> bytes:
-    if flowfile is None:
+def _in_call(flowfile: FlowFile | None, attributes: Mapping[str, str] | None = None) -> bytes:
+    if flowfile is None and not attributes:
         return ABSENT
-    return wire.PRESENT + wire.u64(flowfile.id) + EMPTY + EMPTY + wire.u64(flowfile.size)
+    id, size = (flowfile.id, flowfile.size) if flowfile else (0, 0)
+    return wire.PRESENT + wire.u64(id) + EMPTY + (wire.text_map(attributes) if attributes else EMPTY) + wire.u64(size)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import faulthandler
+import os
+import posix
 import sys
 import threading
 import time
@@ -33,6 +35,8 @@ class Watchdog:
         self._lock = threading.Lock()
         self._awake = threading.Event()
         self._is_closed = False
+        self._process_id = os.getpid()
+        setattr(os, "_exit", self._exit)
         threading.Thread(target=self._watch, name="watchdog", daemon=True).start()
 
     def wake(self) -> None:
@@ -53,6 +57,13 @@ class Watchdog:
         memory.lift_limit()
         log.finish_lines()
         self._die(self.input_id, errors.explain(error))
+
+    def _exit(self, status: int) -> NoReturn:
+        """Stands in for `os._exit`, so the worker's own code calls `posix._exit`."""
+        if os.getpid() == self._process_id and self._channel.has_turn:
+            log.finish_lines()
+            self._die(self.input_id, errors.at_frame(sys._getframe(), f"the script called os._exit({status})"))
+        posix._exit(status)
 
     def _watch(self) -> None:
         last_progress = last_armed = time.monotonic()
