@@ -146,13 +146,14 @@ Json ComponentWriter::write_value(const Property& property, const PropertySpec* 
         client->component->value_of("Server Hostname") != nullptr)
       return cache_namespace(id, owner.group);
   }
-  if (rules == nullptr || rules->type == PropertyType::service || takes_java_cache) {
+  const bool may_name_service = rules == nullptr || is_read_by_users_code(*rules);
+  if (may_name_service || rules->type == PropertyType::service || takes_java_cache) {
     if (Service* service = find_service(id, owner.group)) {
       const std::string& name = use(form_for(*service, rules));
       report_.users.emplace("service " + quote(name), owner.title);
       return name;
     }
-    const bool is_id = rules != nullptr && !id.empty() && id.find("#{") == std::string::npos;
+    const bool is_id = !may_name_service && !id.empty() && id.find("#{") == std::string::npos;
     if (is_id || flow_.outside_services.contains(id)) return report_absent_service(id, property, owner);
   }
   if (rules != nullptr && !property.is_kept_at_default && is_default(*rules, value)) return {};

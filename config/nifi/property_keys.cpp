@@ -9,6 +9,7 @@
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/model/credentials.hpp>
+#include <sluice/flows/sdk/service_reference.hpp>
 
 namespace sluice::nifi {
 namespace {
@@ -220,8 +221,9 @@ std::vector<Property> current_properties(const Component& component, const Spec&
     if (rules != nullptr) property.key = rules->name;
     const Dropped dropped = is_dynamic ? Dropped::no : dropped_state(property, spec);
     if (dropped == Dropped::harmlessly) continue;
-    if (rules == nullptr &&
-        (dropped == Dropped::with_loss || !spec.dynamic_properties || property.is_dynamic == false)) {
+    const bool is_taken =
+        spec.dynamic_properties && (property.is_dynamic != false || is_read_by_users_code(*spec.dynamic_properties));
+    if (rules == nullptr && (dropped == Dropped::with_loss || !is_taken)) {
       if (property.value) refuse(fmt::format("it cannot be carried over: {} has no such setting here", spec.type));
       continue;
     }
