@@ -58,6 +58,12 @@
       <version>${groovy}</version></dependency>
     <dependency><groupId>org.apache.groovy</groupId><artifactId>groovy-dateutil</artifactId>
       <version>${groovy}</version></dependency>
+    <dependency><groupId>org.apache.groovy</groupId><artifactId>groovy-datetime</artifactId>
+      <version>${groovy}</version></dependency>
+    <dependency><groupId>org.apache.groovy</groupId><artifactId>groovy-nio</artifactId>
+      <version>${groovy}</version></dependency>
+    <dependency><groupId>org.apache.groovy</groupId><artifactId>groovy-yaml</artifactId>
+      <version>${groovy}</version></dependency>
     <dependency><groupId>org.apache.groovy</groupId><artifactId>groovy-templates</artifactId>
       <version>${groovy}</version></dependency>
     <dependency><groupId>org.apache.groovy</groupId><artifactId>groovy-jsr223</artifactId>
@@ -69,6 +75,15 @@
     <dependency><groupId>commons-codec</groupId><artifactId>commons-codec</artifactId><version>1.18.0</version></dependency>
     <dependency><groupId>org.apache.commons</groupId><artifactId>commons-lang3</artifactId>
       <version>3.17.0</version></dependency>
+    <dependency><groupId>org.apache.commons</groupId><artifactId>commons-text</artifactId>
+      <version>1.13.0</version></dependency>
+    <dependency><groupId>com.fasterxml.jackson.core</groupId><artifactId>jackson-databind</artifactId>
+      <version>2.18.3</version></dependency>
+    <dependency><groupId>com.fasterxml.jackson.dataformat</groupId><artifactId>jackson-dataformat-yaml</artifactId>
+      <version>2.18.3</version></dependency>
+    <!-- For javax.xml.bind.DatatypeConverter, which scripts for NiFi 1 had from Java 8. -->
+    <dependency><groupId>jakarta.xml.bind</groupId><artifactId>jakarta.xml.bind-api</artifactId>
+      <version>2.3.3</version></dependency>
   </dependencies>
 
   <build>

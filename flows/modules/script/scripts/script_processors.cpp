@@ -1,5 +1,6 @@
 // The processors whose script works on the session itself.
 
+#include <algorithm>
 #include <utility>
 
 #include <fmt/core.h>
@@ -37,11 +38,7 @@ void check_prefixed_service(Setup& setup, const Component& component, const std:
 
   const ComponentProperty* property = component.find_property(name);
   const UsedService* service = property != nullptr ? component.find_service(property->service_id) : nullptr;
-  if (service == nullptr) {
-    // The worker's cache client takes any name as a namespace, and a service with errors is reported by itself.
-    if (!name.starts_with("CTL.")) setup.refuse(name, "it must be the name of one of the flow's services");
-    return;
-  }
+  if (service == nullptr) return setup.refuse(name, "it must be the name of one of the flow's services");
   const std::string& kind = service->native_kind;
   if (kind.empty()) return;
   if (is_sql) {
@@ -65,9 +62,9 @@ std::unique_ptr<Processor> create_execute_groovy_script(Setup& setup) {
 std::unique_ptr<Processor> create_invoke_scripted_processor(Setup& setup) {
   Component component = script_component(setup, "sluice.scripts.InvokeScriptedProcessor");
   const json::Value description = check_script(setup, component);
-  if (!description.is_null()) {
-    for (const RelationshipSpec& each : read_description(description).spec.relationships) setup.relationship(each.name);
-  }
+  if (description.is_null() && std::ranges::none_of(setup.problems(), &PropertyProblem::is_error))
+    throw Error("its relationships are not known, since no worker could run its script");
+  for (const RelationshipSpec& each : read_description(description).spec.relationships) setup.relationship(each.name);
   return make_worker_processor(setup, std::move(component));
 }
 

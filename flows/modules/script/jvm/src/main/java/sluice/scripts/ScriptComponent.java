@@ -1,10 +1,17 @@
 package sluice.scripts;
 
+import java.util.List;
 import sluice.worker.Scripted;
 
 /** A processor or service that keeps its script in a ScriptHolder, and so can name the script's lines. */
 public interface ScriptComponent extends Scripted {
   ScriptHolder holder();
+
+  @Override
+  default List<String> warnings() {
+    UserScript script = holder().script();
+    return script == null ? List.of() : script.warnings();
+  }
 
   @Override
   default int scriptLine(StackTraceElement[] stack) {

@@ -32,6 +32,7 @@ public final class ScriptHolder {
   private static final Map<ScriptSource, SoftReference<UserScript>> CHECKED = new LinkedHashMap<>();
 
   private ScriptSource source;
+  private boolean isOwn;
   private volatile UserScript script;
 
   /** A property that the engine has already checked. */
@@ -63,23 +64,19 @@ public final class ScriptHolder {
     } catch (ScriptFailure failure) {
       return refusal(BODY.getName(), failure);
     }
-    synchronized (CHECKED) {
-      CHECKED.put(source, new SoftReference<>(script));
-      if (CHECKED.size() > MOST_CHECKED) {
-        CHECKED.remove(CHECKED.keySet().iterator().next());
-      }
-    }
     return List.of();
   }
 
   /** The compiled script, which is now this component's own. Throws ScriptFailure. */
   public synchronized UserScript load(PropertyContext context) {
     obtain(read(context));
-    synchronized (CHECKED) {
-      SoftReference<UserScript> checked = CHECKED.get(source);
-      if (checked != null && checked.refersTo(script)) {
-        CHECKED.remove(source);
+    if (!isOwn) {
+      synchronized (CHECKED) {
+        SoftReference<UserScript> checked = CHECKED.get(source);
+        isOwn = checked != null && checked.refersTo(script) && CHECKED.remove(source, checked);
       }
+      script = isOwn ? script : source.compile();
+      isOwn = true;
     }
     return script;
   }
@@ -93,13 +90,21 @@ public final class ScriptHolder {
     if (wanted.equals(source)) {
       return;
     }
-    SoftReference<UserScript> checked;
+    UserScript found;
     synchronized (CHECKED) {
-      checked = CHECKED.remove(wanted);
+      found = CHECKED.containsKey(wanted) ? CHECKED.get(wanted).get() : null;
     }
-    UserScript found = checked == null ? null : checked.get();
     script = found != null ? found : wanted.compile();
     source = wanted;
+    isOwn = false;
+    if (found == null) {
+      synchronized (CHECKED) {
+        CHECKED.put(source, new SoftReference<>(script));
+        if (CHECKED.size() > MOST_CHECKED) {
+          CHECKED.remove(CHECKED.keySet().iterator().next());
+        }
+      }
+    }
   }
 
   private static ScriptSource read(PropertyContext context) {

@@ -2,6 +2,7 @@ package sluice.scripts;
 
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
+import java.util.List;
 import java.util.function.Supplier;
 
 /** A compiled script, in any language. Nothing of it has run until an Interpreter runs it. Thread-safe. */
@@ -17,6 +18,11 @@ public abstract class UserScript {
 
   /** New global variables for the script. */
   public abstract Interpreter newInterpreter();
+
+  /** What compiling it has left unchecked. */
+  public List<String> warnings() {
+    return List.of();
+  }
 
   /** The line of the innermost frame that is the script's, or 0. */
   public abstract int line(StackTraceElement[] stack);

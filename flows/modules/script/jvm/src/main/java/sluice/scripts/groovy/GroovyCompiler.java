@@ -4,6 +4,7 @@ import groovy.lang.GroovyClassLoader;
 import groovy.lang.GroovyCodeSource;
 import java.security.CodeSource;
 import java.util.Set;
+import org.codehaus.groovy.GroovyBugError;
 import org.codehaus.groovy.control.CompilationFailedException;
 import org.codehaus.groovy.control.CompilationUnit;
 import org.codehaus.groovy.control.CompilerConfiguration;
@@ -14,7 +15,7 @@ import org.codehaus.groovy.syntax.SyntaxException;
 import sluice.scripts.Nifi1Names;
 import sluice.scripts.ScriptFailure;
 
-/** Compiles a script with the imports that NiFi gives it. It runs nothing of the script, and downloads nothing. */
+/** Compiles a script with the imports that NiFi gives it. It initializes no class, and downloads nothing. */
 final class GroovyCompiler {
   static final String FILE_NAME = "NifiScript.groovy";
 
@@ -27,16 +28,44 @@ final class GroovyCompiler {
 
   private GroovyCompiler() {}
 
+  /** As compile(), but returns null for a script whose compilation would run code of the user's. */
+  static Class<?> compileWithoutRunning(String text, ClassLoader modules) {
+    CompileTimeCode guard = new CompileTimeCode(modules);
+    CompilerConfiguration configuration = configuration().addCompilationCustomizers(guard);
+    GroovyClassLoader transformations = new GroovyClassLoader(GroovyCompiler.class.getClassLoader(), configuration);
+    try {
+      return parse(text, new GroovyClassLoader(modules, configuration) {
+        @Override
+        protected CompilationUnit createCompilationUnit(CompilerConfiguration given, CodeSource source) {
+          // A module's source that the script first loads as it runs is compiled as usual.
+          boolean isScript = getLoadedClasses().length == 0;
+          CompilationUnit unit =
+              new CompilationUnit(isScript ? given : configuration(), source, this, isScript ? transformations : this);
+          unit.setClassNodeResolver(isScript ? guard.resolver() : new MovedClasses());
+          return unit;
+        }
+      });
+    } catch (RuntimeException | GroovyBugError e) {
+      if (guard.isFound()) {
+        return null;
+      }
+      throw e;
+    }
+  }
+
   /** The script's class, in a loader of its own. Throws ScriptFailure. */
   static Class<?> compile(String text, ClassLoader modules) {
-    GroovyClassLoader loader = new GroovyClassLoader(modules, configuration()) {
+    return parse(text, new GroovyClassLoader(modules, configuration()) {
       @Override
       protected CompilationUnit createCompilationUnit(CompilerConfiguration configuration, CodeSource source) {
         CompilationUnit unit = super.createCompilationUnit(configuration, source);
         unit.setClassNodeResolver(new MovedClasses());
         return unit;
       }
-    };
+    });
+  }
+
+  private static Class<?> parse(String text, GroovyClassLoader loader) {
     try {
       // Groovy refuses an empty text.
       String source = Nifi1Names.upgrade(text, Nifi1Names.SCOPE_CLASS) + "\n";
@@ -52,7 +81,7 @@ final class GroovyCompiler {
     CompilerConfiguration configuration = new CompilerConfiguration();
     configuration.setDisabledGlobalASTTransformations(Set.of("groovy.grape.GrabAnnotationTransformation"));
     configuration.addCompilationCustomizers(new ImportCustomizer().addStarImports(PACKAGES).addImports(CLASSES));
-    configuration.addCompilationCustomizers(new LastCommit());
+    configuration.addCompilationCustomizers(new LastCommit(), new ExtendedInterfaces());
     return configuration;
   }
 

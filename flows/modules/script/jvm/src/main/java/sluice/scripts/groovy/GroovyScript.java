@@ -8,6 +8,7 @@ import groovy.lang.Script;
 import java.io.PrintWriter;
 import java.lang.reflect.Constructor;
 import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Modifier;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
@@ -25,22 +26,48 @@ import sluice.scripts.UserScript;
 
 /** A script in Groovy. Each run is a new instance of its class, so fields start anew and the binding lasts. */
 public final class GroovyScript extends UserScript {
-  private final Class<?> scriptClass;
-  private final Constructor<?> constructor;  // null if the text only declares classes
-  private final ClassLoader loader;
-
-  private GroovyScript(Class<?> scriptClass) {
-    this.scriptClass = scriptClass;
-    this.loader = scriptClass.getClassLoader();
-    try {
-      this.constructor = Script.class.isAssignableFrom(scriptClass) ? scriptClass.getConstructor(Binding.class) : null;
-    } catch (NoSuchMethodException e) {
-      throw new ScriptFailure(0, "the script's class needs a constructor that takes a Binding", e);
+  /** The constructor is null if the text only declares classes. */
+  private record Compiled(Class<?> type, Constructor<?> constructor) {
+    static Compiled of(Class<?> type) {
+      try {
+        return new Compiled(type, Script.class.isAssignableFrom(type) ? type.getConstructor(Binding.class) : null);
+      } catch (NoSuchMethodException e) {
+        throw new ScriptFailure(0, "the script's class needs a constructor that takes a Binding", e);
+      }
     }
   }
 
+  private final String text;
+  private final ClassLoader modules;
+  private volatile Compiled compiled;  // null until its first use, if compiling it runs code of the user's
+
+  private GroovyScript(String text, ClassLoader modules) {
+    this.text = text;
+    this.modules = modules;
+    Class<?> type = GroovyCompiler.compileWithoutRunning(text, modules);
+    this.compiled = type == null ? null : Compiled.of(type);
+  }
+
   public static UserScript compile(String text, List<Path> modules) {
-    return new GroovyScript(GroovyCompiler.compile(text, Modules.classLoader(modules)));
+    return new GroovyScript(text, Modules.classLoader(modules));
+  }
+
+  private Compiled compiled() {
+    Compiled known = compiled;
+    return known != null ? known : compileNow();
+  }
+
+  private synchronized Compiled compileNow() {
+    if (compiled == null) {
+      compiled = Compiled.of(GroovyCompiler.compile(text, modules));
+    }
+    return compiled;
+  }
+
+  @Override
+  public List<String> warnings() {
+    return compiled != null ? List.of()
+        : List.of("only the script's syntax is checked, since compiling it runs code, such as an AST transformation");
   }
 
   @Override
@@ -56,8 +83,10 @@ public final class GroovyScript extends UserScript {
   /** Calls a static method of the script, if it has one of that name that takes the argument. */
   public void callStaticIfPresent(String method, Object argument) {
     Object[] arguments = {argument};
+    Class<?> scriptClass = compiled().type();
     for (var declared : scriptClass.getDeclaredMethods()) {
-      if (declared.getName().equals(method) && declared.getParameterCount() == 1) {
+      if (declared.getName().equals(method) && declared.getParameterCount() == 1
+          && Modifier.isStatic(declared.getModifiers())) {
         guarded(() -> InvokerHelper.invokeStaticMethod(scriptClass, method, arguments));
         return;
       }
@@ -65,7 +94,7 @@ public final class GroovyScript extends UserScript {
   }
 
   private Object guarded(Callable<Object> code) {
-    return withContextLoader(loader, () -> {
+    return withContextLoader(compiled().type().getClassLoader(), () -> {
       try {
         return code.call();
       } catch (Throwable thrown) {
@@ -116,6 +145,7 @@ public final class GroovyScript extends UserScript {
   private final class GroovyInterpreter implements Interpreter {
     private final Map<String, Object> values = new HashMap<>();
     private final Binding binding = new Variables(values);
+    private final Constructor<?> constructor = compiled().constructor();
 
     @Override
     public void put(String name, Object value) {

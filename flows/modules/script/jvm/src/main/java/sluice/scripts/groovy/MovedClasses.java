@@ -6,7 +6,7 @@ import org.codehaus.groovy.control.CompilationUnit;
 import sluice.scripts.Nifi1Names;
 
 /** Finds a class by the name that it had in Groovy 2 and 3, or has in NiFi, if no class has that name here. */
-final class MovedClasses extends ClassNodeResolver {
+class MovedClasses extends ClassNodeResolver {
   private static final String GROOVYX = "org.apache.nifi.processors.groovyx.";
   private static final Map<String, String> CLASSES = Map.ofEntries(
       Map.entry("groovy.util.XmlSlurper", "groovy.xml.XmlSlurper"),

@@ -1,11 +1,15 @@
 package sluice.scripts.groovy;
 
+import groovy.lang.Closure;
 import java.util.Collection;
 import java.util.List;
+import org.apache.commons.lang3.ArrayUtils;
 import org.apache.nifi.flowfile.FlowFile;
+import org.apache.nifi.logging.ComponentLog;
 import org.apache.nifi.processor.ProcessSession;
 import org.apache.nifi.processor.Relationship;
 import org.apache.nifi.processor.io.InputStreamCallback;
+import org.codehaus.groovy.runtime.DefaultGroovyMethods;
 import sluice.scripts.groovyx.SessionFile;
 
 /** Methods that Groovy adds to the class of their first parameter. META-INF/groovy/ registers them. */
@@ -23,6 +27,21 @@ public final class NifiExtensions {
       flowFile.transfer(relationship);
     }
     return relationship;
+  }
+
+  /** `{ input, output -> ... } as StreamCallback`, which most scripts do for each flowfile. */
+  public static <T> Object asType(Closure<?> closure, Class<T> type) {
+    Object callback = ClosureCallback.of(closure, type);
+    return callback != null ? callback : DefaultGroovyMethods.asType(closure, type);
+  }
+
+  /** NiFi 1 took the exception after the array. NiFi 2 takes it as its last element. */
+  public static void error(ComponentLog log, String message, Object[] arguments, Throwable thrown) {
+    log.error(message, ArrayUtils.add(arguments, thrown));
+  }
+
+  public static void warn(ComponentLog log, String message, Object[] arguments, Throwable thrown) {
+    log.warn(message, ArrayUtils.add(arguments, thrown));
   }
 
   /** NiFi 1 had this. The flag only said who closes the stream. */

@@ -1,5 +1,7 @@
 package sluice.scripts.groovyx;
 
+import static sluice.scripts.groovy.ClosureCallback.call;
+
 import groovy.lang.Closure;
 import groovy.lang.GroovyObject;
 import groovy.lang.MetaClass;
@@ -116,22 +118,22 @@ public final class SessionFile implements FlowFile, GroovyObject {
   }
 
   public void read(Closure<?> closure) {
-    session.read(this, closure::call);
+    session.read(this, in -> call(closure, in));
   }
 
   public void read(String charset, Closure<?> closure) {
-    session.read(this, in -> closure.call(new InputStreamReader(in, charset)));
+    session.read(this, in -> call(closure, new InputStreamReader(in, charset)));
   }
 
   public Object withInputStream(Closure<?> closure) throws IOException {
     try (InputStream in = read()) {
-      return closure.call(in);
+      return call(closure, in);
     }
   }
 
   public Object withReader(String charset, Closure<?> closure) throws IOException {
     try (InputStream in = read(); Reader reader = new BufferedReader(new InputStreamReader(in, charset))) {
-      return closure.call(reader);
+      return call(closure, reader);
     }
   }
 
@@ -148,13 +150,13 @@ public final class SessionFile implements FlowFile, GroovyObject {
   /** The closure takes the output, or the input and the output. */
   public SessionFile write(Closure<?> closure) {
     if (closure.getMaximumNumberOfParameters() == 1) {
-      return write((OutputStreamCallback) closure::call);
+      return write((OutputStreamCallback) out -> call(closure, out));
     }
-    return write((in, out) -> closure.call(in, out));
+    return write((in, out) -> call(closure, in, out));
   }
 
   public SessionFile write(String charset, Closure<?> closure) {
-    return write(encoded(charset, closure::call));
+    return write(encoded(charset, writer -> call(closure, writer)));
   }
 
   public SessionFile write(String charset, CharSequence text) {
@@ -170,11 +172,11 @@ public final class SessionFile implements FlowFile, GroovyObject {
   }
 
   public SessionFile append(Closure<?> closure) {
-    return append((OutputStreamCallback) closure::call);
+    return append((OutputStreamCallback) out -> call(closure, out));
   }
 
   public SessionFile append(String charset, Closure<?> closure) {
-    return append(encoded(charset, closure::call));
+    return append(encoded(charset, writer -> call(closure, writer)));
   }
 
   public SessionFile append(String charset, CharSequence text) {
@@ -187,14 +189,14 @@ public final class SessionFile implements FlowFile, GroovyObject {
 
   public Object withOutputStream(Closure<?> closure) throws IOException {
     try (OutputStream out = session.write(this)) {
-      return closure.call(out);
+      return call(closure, out);
     }
   }
 
   public Object withWriter(String charset, Closure<?> closure) throws IOException {
     try (OutputStream out = session.write(this);
         Writer writer = new BufferedWriter(new OutputStreamWriter(out, charset))) {
-      return closure.call(writer);
+      return call(closure, writer);
     }
   }
 

@@ -29,7 +29,7 @@ public final class NashornScript extends UserScript {
   private NashornScript(String text, ClassLoader loader) throws ScriptException {
     this.loader = loader;
     this.engine = (NashornScriptEngine) new NashornScriptEngineFactory().getScriptEngine(loader);
-    this.code = engine.compile(text);
+    this.code = engine.compile(LastCommit.rewrite(text));
   }
 
   public static UserScript compile(String text, List<Path> modules) {

@@ -46,6 +46,7 @@ public final class JythonScript extends UserScript {
       CompilerFlags flags = new CompilerFlags();
       String source = CODING.matcher(text).replaceFirst("$1") + "\n";
       mod tree = ParserFacade.parse(new StringReader(source), CompileMode.exec, FILE_NAME, flags);
+      LastCommit.rewrite(tree);
       return new JythonScript(Py.compile_flags(tree, FILE_NAME, CompileMode.exec, flags), JythonSystem.of(modules));
     } catch (PyException e) {
       e.normalize();
@@ -147,6 +148,7 @@ public final class JythonScript extends UserScript {
     private final Globals globals = new Globals();
 
     JythonInterpreter() {
+      globals.__setitem__("__name__", Py.newString("__main__"));
       globals.__setitem__("sys", system.state());
     }
 

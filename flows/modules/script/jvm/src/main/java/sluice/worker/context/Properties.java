@@ -33,7 +33,11 @@ public abstract class Properties implements PropertyContext {
     // The caller's descriptor may be a copy with another default, or have only a name.
     PropertyDescriptor declared = instance.code().getPropertyDescriptor(descriptor.getName());
     boolean isDeclared = declared != null && !declared.isDynamic();
-    return Value.ofText(instance, descriptor, (isDeclared ? declared : descriptor).getDefaultValue());
+    // A flow may give a property that a script declares by its display name.
+    property = isDeclared ? given.get(declared.getDisplayName()) : null;
+    return property != null && instance.code().getPropertyDescriptor(property.name()).equals(declared)
+        ? Value.of(instance, descriptor, property)
+        : Value.ofText(instance, descriptor, (isDeclared ? declared : descriptor).getDefaultValue());
   }
 
   public PropertyValue getProperty(String name) {

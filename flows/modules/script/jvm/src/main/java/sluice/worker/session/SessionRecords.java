@@ -96,6 +96,25 @@ public abstract class SessionRecords implements ProcessSession {
     return taken;
   }
 
+  /** Rolls back, and takes again, as they came, all inputs that this trigger has had and not committed. */
+  public List<FlowFile> startOver() {
+    rollback();
+    List<FlowFile> taken = new ArrayList<>();
+    channel.lock();
+    try {
+      for (Input input : task.suspects()) {
+        if (input.status != Input.Status.TAKEN) {
+          FlowFileRecord record = new FlowFileRecord(task, input);
+          take(record);
+          taken.add(record.current);
+        }
+      }
+      return taken;
+    } finally {
+      channel.unlock();
+    }
+  }
+
   /** Counts the flowfiles that this run was offered and that no session has taken. */
   @Override
   public QueueSize getQueueSize() {
