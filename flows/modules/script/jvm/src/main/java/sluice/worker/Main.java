@@ -15,10 +15,18 @@ public final class Main {
   /** Interpreters take several Java frames for each call of a script. */
   private static final long STACK_BYTES = 8 << 20;
 
+  private static volatile Path directory;
+
   private Main() {}
+
+  /** The socket's. The engine removes it with all that it holds, however the worker ends. */
+  public static Path directory() {
+    return directory;
+  }
 
   public static void main(String[] arguments) throws IOException {
     Path socket = Path.of(arguments[0]).toAbsolutePath();
+    directory = socket.getParent();
     ServerSocketChannel listener = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
     listener.bind(UnixDomainSocketAddress.of(socket), BACKLOG);
     InputStream lifeline = System.in;

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
+import sluice.worker.Main;
 
 /** The NARs and jars under some paths, and their class loaders. Files that have not changed keep their loader. */
 final class Bundles {
@@ -137,7 +138,7 @@ final class Bundles {
         && known.loader().jars == plainJars) {
       return known.loader();
     }
-    Path directory = Files.createTempDirectory("nar");
+    Path directory = Files.createTempDirectory(Main.directory(), "nar");
     try {
       nar.unpack(directory);
       BundleLoader loader = new BundleLoader(nar, classPathOf(directory), parent, plainJars);

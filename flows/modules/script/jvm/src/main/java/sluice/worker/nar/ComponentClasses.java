@@ -10,6 +10,7 @@ import org.apache.nifi.annotation.behavior.RequiresInstanceClassLoading;
 import org.apache.nifi.components.ConfigurableComponent;
 import org.apache.nifi.components.PropertyDescriptor;
 import sluice.worker.Component;
+import sluice.worker.Lifecycle;
 
 /** Finds the class of a component. */
 public final class ComponentClasses {
@@ -29,8 +30,10 @@ public final class ComponentClasses {
     }
     BundleLoader loader = bundles.nars.isEmpty() ? bundles.loaderOfJars() : bundles.loaderOf(bundles.nars.getFirst());
     Class<?> type = Class.forName(component.className(), false, loader);
-    List<Path> more = Prototypes.withLoader(loader, () -> addedClassPath(Prototypes.create(type), component));
-    boolean needsOwnLoader = !more.isEmpty() || type.isAnnotationPresent(RequiresInstanceClassLoading.class);
+    List<Path> more = Lifecycle.withLoader(loader, () -> addedClassPath(Prototypes.create(type), component));
+    // A copy of the plain jars has its own interfaces, and so cannot use a service that implements theirs.
+    boolean needsOwnLoader =
+        !more.isEmpty() || loader.nar != null && type.isAnnotationPresent(RequiresInstanceClassLoading.class);
     if (needsOwnLoader && type.getClassLoader() instanceof BundleLoader own) {
       return Class.forName(component.className(), false, own.copyWith(more));
     }

@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.ServiceConfigurationError;
 import java.util.zip.ZipFile;
+import sluice.worker.Lifecycle;
 
 /** Finds the types that NARs and jars list in META-INF/services, and describes each. */
 final class Discovery {
@@ -108,7 +109,7 @@ final class Discovery {
 
   private Map<String, Object> describe(String name, BundleLoader loader) {
     try {
-      Map<String, Object> description = Prototypes.withLoader(loader, () -> {
+      Map<String, Object> description = Lifecycle.withLoader(loader, () -> {
         Class<?> type = Class.forName(name, true, loader);
         Map<String, Object> result = Descriptions.describe(Prototypes.create(type));
         Probes.addOtherRelationships(Prototypes.create(type), result);

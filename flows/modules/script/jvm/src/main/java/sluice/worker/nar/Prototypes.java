@@ -6,7 +6,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.Callable;
 import org.apache.nifi.components.ConfigurableComponent;
 import org.apache.nifi.controller.ControllerService;
 import org.apache.nifi.controller.ControllerServiceInitializationContext;
@@ -29,18 +28,6 @@ final class Prototypes {
       default -> throw new ClassCastException(type.getName() + " is neither a processor nor a controller service");
     }
     return (ConfigurableComponent) instance;
-  }
-
-  /** Components expect their own loader as the context class loader. */
-  static <T> T withLoader(ClassLoader loader, Callable<T> work) throws Exception {
-    Thread thread = Thread.currentThread();
-    ClassLoader before = thread.getContextClassLoader();
-    thread.setContextClassLoader(loader);
-    try {
-      return work.call();
-    } finally {
-      thread.setContextClassLoader(before);
-    }
   }
 
   private static <T> T inert(Class<T> type) {
