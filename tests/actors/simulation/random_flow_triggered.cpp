@@ -25,12 +25,14 @@ class ErraticTask {
     for (const InputId id : ids) {
       if (may_hold && random_() % 3 == 0) {
         to_hold.push_back(id);
+        if (random_() % 2 == 0) written_[id] = step.store(run.read(id));
       } else if (step.room() > 0 && random_() % 6 != 0) {
         take(run, step, id);
       }
     }
     run.commit();
-    run.hold(held_ = to_hold, false);
+    std::erase_if(written_, [&](const auto& entry) { return std::ranges::count(to_hold, entry.first) == 0; });
+    run.hold(held_ = to_hold, !written_.empty());
     // A single pass does not wait for the timer that would ask after the held flowfiles.
     if (!held_.empty() || random_() % 5 == 0) run.await_sync();
   }
@@ -53,7 +55,8 @@ class ErraticTask {
       const bool is_replaced = random_() % 3 == 0;
       FlowFile& output = is_replaced ? run.create({&id, 1}, success) : run.take(id, success);
       output.set("trail", run.input(id).get("trail").text() + "T");
-      if (is_replaced || random_() % 2 == 0) output.set_content(step.store(content));
+      if (is_replaced || random_() % 2 == 0)
+        output.set_content(written_.contains(id) ? written_.at(id) : step.store(content));
       if (is_replaced) run.take(id, {.kind = Kind::removed});
     }
     if (random_() % 2 == 0) run.commit();
@@ -61,6 +64,7 @@ class ErraticTask {
 
   std::minstd_rand random_;  // NOLINT(bugprone-random-generator-seed): each run seeds it
   std::vector<InputId> held_;
+  std::map<InputId, Content> written_;  ///< in an earlier run, for held inputs
 };
 
 }  // namespace
