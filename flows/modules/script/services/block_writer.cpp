@@ -29,8 +29,13 @@ BlockWriter::BlockWriter(const records::RecordWriter& writer, FlowFile flowfile,
       spool_(spool),
       has_own_schema_(writer.own_schema(flowfile_) != nullptr),
       schema_(first_schema(options_)) {
+  std::unique_ptr<records::RecordSink> sink = open_sink();
+  // A format of plain text has no kinds of values, so a conversion could only lose the zeros of "007".
+  FlowFile described = flowfile_;
+  sink->set_attributes(described);
+  options_.coerces = options_.coerces && !described.attributes()["mime.type"].starts_with("text/");
   if (options_.widens && !has_own_schema_) return;
-  sink_ = open_sink();
+  sink_ = std::move(sink);
   may_need_coercion_ = options_.coerces && !has_own_schema_;
 }
 

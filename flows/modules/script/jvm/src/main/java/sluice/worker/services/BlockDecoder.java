@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Date;
 import java.util.HashMap;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BooleanSupplier;
@@ -30,6 +31,7 @@ final class BlockDecoder {
   private final boolean hasTags;
   private final JsonParser parser;
   private List<BooleanSupplier> parts;  // of the current record
+  private Map<Number, String> spellings;  // likewise
 
   /** For an answer that has a block as its payload. */
   BlockDecoder(Message answer) throws IOException {
@@ -47,19 +49,24 @@ final class BlockDecoder {
       return null;
     }
     int start = offset();
-    parts = List.of();
+    begin();
     BlockRecord.Values values = members(parser.nextFieldName(), schema.typesAsSent(), null);
     return new BlockRecord(schema, values,
-        new BlockRecord.Origin(block, start, offset() + 1 - start, isVerbatim, !hasTags, parts));
+        new BlockRecord.Origin(block, start, offset() + 1 - start, isVerbatim, !hasTags, parts, spellings));
   }
 
   /** The members of the next record, which must exist. An object within it is a map. */
   Map<String, Object> nextWithoutSchema() throws IOException {
     try (parser) {
       parser.nextToken();
-      parts = List.of();
+      begin();
       return members(parser.nextFieldName(), Map.of(), null);
     }
+  }
+
+  private void begin() {
+    parts = List.of();
+    spellings = Map.of();
   }
 
   private int offset() {
@@ -109,15 +116,25 @@ final class BlockDecoder {
       return parser.getLongValue();
     }
     if (kind == RecordFieldType.FLOAT) {
-      return parser.getFloatValue();
+      return spelled(parser.getFloatValue());
     }
     if (kind == RecordFieldType.DECIMAL && !parser.isNaN()) {
       return parser.getDecimalValue();
     }
     if (kind == RecordFieldType.DOUBLE || token == JsonToken.VALUE_NUMBER_FLOAT) {
-      return parser.getDoubleValue();
+      return spelled(parser.getDoubleValue());
     }
     return parser.getNumberValue();
+  }
+
+  /** Notes the current token if it is a spelling such as 12.50 or 5, which the number would not be printed with. */
+  private Number spelled(Number real) throws IOException {
+    char last = parser.getTextCharacters()[parser.getTextOffset() + parser.getTextLength() - 1];
+    if (last == '0' || parser.currentToken() == JsonToken.VALUE_NUMBER_INT) {
+      spellings = spellings.isEmpty() ? new IdentityHashMap<>(2) : spellings;
+      spellings.put(real, parser.getText());
+    }
+    return real;
   }
 
   private Object[] array(DataType type) throws IOException {

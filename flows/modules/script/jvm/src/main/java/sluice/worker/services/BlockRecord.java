@@ -4,6 +4,7 @@ import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
@@ -61,9 +62,10 @@ final class BlockRecord extends MapRecord {
    * @param isVerbatim the record is as JSON content has it
    * @param isStandardJson it has no tags
    * @param parts for each value in it that can be changed in place, whether it is unchanged
+   * @param spellings the text of some of its floating-point numbers, by their identity
    */
   record Origin(byte[] block, int offset, int length, boolean isVerbatim, boolean isStandardJson,
-      List<BooleanSupplier> parts) {
+      List<BooleanSupplier> parts, Map<Number, String> spellings) {
     String text() {
       return new String(block, offset, length, StandardCharsets.UTF_8);
     }
@@ -96,6 +98,10 @@ final class BlockRecord extends MapRecord {
       }
     }
     return origin;
+  }
+
+  Map<Number, String> spellings() {
+    return origin == null ? Map.of() : origin.spellings();
   }
 
   /** The fields that have been given a value and had none. */

@@ -44,6 +44,7 @@ final class RecordEncoder {
 
   private final ByteArrayOutputStream buffer = new ByteArrayOutputStream();
   private final JsonGenerator json = Blocks.JSON.createGenerator(buffer);
+  private Map<Number, String> spellings = Map.of();
 
   private RecordEncoder() throws IOException {}
 
@@ -58,6 +59,7 @@ final class RecordEncoder {
     IDLE.set(null);
     encoder.buffer.reset();
     encoder.buffer.write(separator);
+    encoder.spellings = record instanceof BlockRecord own ? own.spellings() : Map.of();
     encoder.record(record, schema);
     encoder.json.flush();
     encoder.buffer.writeTo(out);
@@ -126,7 +128,8 @@ final class RecordEncoder {
     } else if (number instanceof BigDecimal decimal) {
       json.writeNumber(Math.abs(decimal.scale()) <= MOST_PLAIN_SCALE ? decimal.toPlainString() : decimal.toString());
     } else if (number instanceof Double || number instanceof Float) {
-      json.writeNumber(withoutSmallExponent(number));
+      String spelling = spellings.get(number);
+      json.writeNumber(spelling != null ? spelling : withoutSmallExponent(number));
     } else if (number instanceof BigInteger) {
       json.writeNumber(number.toString());
     } else if (number.doubleValue() == number.longValue()) {
