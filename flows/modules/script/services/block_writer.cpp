@@ -29,14 +29,14 @@ BlockWriter::BlockWriter(const records::RecordWriter& writer, FlowFile flowfile,
       spool_(spool),
       has_own_schema_(writer.own_schema(flowfile_) != nullptr),
       schema_(first_schema(options_)) {
-  std::unique_ptr<records::RecordSink> sink = open_sink();
-  // A format of plain text has no kinds of values, so a conversion could only lose the zeros of "007".
-  FlowFile described = flowfile_;
-  sink->set_attributes(described);
-  options_.coerces = options_.coerces && !described.attributes()["mime.type"].starts_with("text/");
-  if (options_.widens && !has_own_schema_) return;
-  sink_ = std::move(sink);
-  may_need_coercion_ = options_.coerces && !has_own_schema_;
+  if (!options_.widens || has_own_schema_) sink_ = open_sink();
+  if (options_.coerces) {
+    // A format of plain text has no kinds of values, so a conversion could only lose the zeros of "007".
+    FlowFile described = flowfile_;
+    set_attributes(described);
+    options_.coerces = !described.attributes()["mime.type"].starts_with("text/");
+  }
+  may_need_coercion_ = sink_ && options_.coerces && !has_own_schema_;
 }
 
 std::unique_ptr<records::RecordSink> BlockWriter::open_sink() const {
