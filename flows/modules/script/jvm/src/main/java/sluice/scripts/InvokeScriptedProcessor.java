@@ -1,12 +1,8 @@
 package sluice.scripts;
 
-import java.lang.reflect.InvocationTargetException;
-import java.lang.reflect.Proxy;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import org.apache.nifi.annotation.lifecycle.OnConfigurationRestored;
@@ -72,7 +68,7 @@ public final class InvokeScriptedProcessor extends AbstractSessionFactoryProcess
     interpreter.callIfPresent(VARIABLE, "setLogger", getLogger());
     made.initialize(initialization);
     declared = declaredBy(made);
-    withoutOwn(context.getProperties()).forEach((property, value) -> {
+    ScriptHolder.withoutOwn(context.getProperties()).forEach((property, value) -> {
       if (!Objects.equals(value, property.getDefaultValue())) {
         made.onPropertyModified(property, property.getDefaultValue(), value);
       }
@@ -105,7 +101,7 @@ public final class InvokeScriptedProcessor extends AbstractSessionFactoryProcess
 
   @Override
   protected Collection<ValidationResult> customValidate(ValidationContext context) {
-    return processor == null ? problems : processor.validate(withoutOwn(context));
+    return processor == null ? problems : processor.validate(ScriptHolder.withoutOwn(context));
   }
 
   @OnScheduled
@@ -121,24 +117,5 @@ public final class InvokeScriptedProcessor extends AbstractSessionFactoryProcess
   @Override
   public void onTrigger(ProcessContext context, ProcessSessionFactory sessions) {
     processor.onTrigger(context, sessions);
-  }
-
-  private static Map<PropertyDescriptor, String> withoutOwn(Map<PropertyDescriptor, String> properties) {
-    Map<PropertyDescriptor, String> others = new LinkedHashMap<>(properties);
-    ScriptHolder.PROPERTIES.forEach(others::remove);
-    return others;
-  }
-
-  /** An AbstractProcessor would refuse Script Body and the like as unknown. */
-  private static ValidationContext withoutOwn(ValidationContext context) {
-    return (ValidationContext) Proxy.newProxyInstance(ValidationContext.class.getClassLoader(),
-        new Class<?>[] {ValidationContext.class}, (proxy, method, arguments) -> {
-          try {
-            return method.getName().equals("getProperties") ? withoutOwn(context.getProperties())
-                : method.invoke(context, arguments);
-          } catch (InvocationTargetException e) {
-            throw e.getCause();
-          }
-        });
   }
 }

@@ -1,12 +1,15 @@
 package sluice.scripts;
 
 import java.lang.ref.SoftReference;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Proxy;
 import java.nio.file.Path;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.nifi.components.PropertyDescriptor;
+import org.apache.nifi.components.ValidationContext;
 import org.apache.nifi.components.ValidationResult;
 import org.apache.nifi.components.Validator;
 import org.apache.nifi.context.PropertyContext;
@@ -43,6 +46,26 @@ public final class ScriptHolder {
   public static PropertyDescriptor dynamicProperty(String name) {
     return property(name).dynamic(true)
         .expressionLanguageSupported(ExpressionLanguageScope.FLOWFILE_ATTRIBUTES).build();
+  }
+
+  /** The properties for an object that the script defines. */
+  public static Map<PropertyDescriptor, String> withoutOwn(Map<PropertyDescriptor, String> properties) {
+    Map<PropertyDescriptor, String> others = new LinkedHashMap<>(properties);
+    PROPERTIES.forEach(others::remove);
+    return others;
+  }
+
+  /** An object that extends NiFi's base classes would refuse Script Body and the like as unknown. */
+  public static ValidationContext withoutOwn(ValidationContext context) {
+    return (ValidationContext) Proxy.newProxyInstance(ValidationContext.class.getClassLoader(),
+        new Class<?>[] {ValidationContext.class}, (proxy, method, arguments) -> {
+          try {
+            return method.getName().equals("getProperties") ? withoutOwn(context.getProperties())
+                : method.invoke(context, arguments);
+          } catch (InvocationTargetException e) {
+            throw e.getCause();
+          }
+        });
   }
 
   /** The result of a validation that has failed. */

@@ -26,7 +26,7 @@ final class RecordScript implements AutoCloseable {
     try {
       return interpreter.run();
     } catch (ScriptFailure failure) {
-      throw new ProcessException("the script failed on record " + count + ": " + failure.messageWithLine(), failure);
+      throw new ProcessException("the script failed on record " + count + ": " + failure.getMessage(), failure);
     }
   }
 

@@ -4,14 +4,15 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import org.apache.nifi.annotation.lifecycle.OnConfigurationRestored;
 import org.apache.nifi.annotation.lifecycle.OnDisabled;
 import org.apache.nifi.annotation.lifecycle.OnEnabled;
 import org.apache.nifi.components.PropertyDescriptor;
 import org.apache.nifi.components.ValidationContext;
 import org.apache.nifi.components.ValidationResult;
-import org.apache.nifi.context.PropertyContext;
 import org.apache.nifi.controller.AbstractControllerService;
 import org.apache.nifi.controller.ConfigurationContext;
 import org.apache.nifi.controller.ControllerServiceInitializationContext;
@@ -30,6 +31,8 @@ public final class ScriptedLookupService extends AbstractControllerService
 
   private final ScriptHolder holder = new ScriptHolder();
   private ControllerServiceInitializationContext initialization;
+  /** Why there is no service. */
+  private Collection<ValidationResult> problems = List.of();
   private volatile List<PropertyDescriptor> properties = ScriptHolder.PROPERTIES;
   private volatile Interpreter interpreter;
   private volatile LookupService<?> service;
@@ -56,23 +59,22 @@ public final class ScriptedLookupService extends AbstractControllerService
 
   @Override
   protected Collection<ValidationResult> customValidate(ValidationContext context) {
-    Collection<ValidationResult> problems = holder.validate(context);
-    if (!problems.isEmpty()) {
-      return problems;
-    }
-    try {
-      define(context);
-    } catch (ScriptFailure failure) {
-      return ScriptHolder.refusal(ScriptHolder.BODY.getName(), failure);
-    }
-    return List.of();
+    return service == null ? problems : service.validate(ScriptHolder.withoutOwn(context));
   }
 
-  /** Runs the script, once. */
-  private synchronized void define(PropertyContext context) {
-    if (service != null) {
-      return;
+  @OnConfigurationRestored
+  public void runScript(ConfigurationContext context) {
+    problems = holder.validate(context);
+    try {
+      if (problems.isEmpty()) {
+        define(context);
+      }
+    } catch (ScriptFailure failure) {
+      problems = ScriptHolder.refusal(ScriptHolder.BODY.getName(), failure);
     }
+  }
+
+  private void define(ConfigurationContext context) {
     interpreter = holder.load(context).newInterpreter();
     for (String name : context.getAllProperties().keySet()) {
       PropertyDescriptor property = getPropertyDescriptor(name);
@@ -93,14 +95,18 @@ public final class ScriptedLookupService extends AbstractControllerService
       throw new ScriptFailure(0, thrown.toString(), thrown);
     }
     List<PropertyDescriptor> all = new ArrayList<>(ScriptHolder.PROPERTIES);
-    all.addAll(Optional.ofNullable(defined.getPropertyDescriptors()).orElse(List.of()));
+    all.addAll(Objects.requireNonNullElse(defined.getPropertyDescriptors(), List.of()));
     properties = all;
+    ScriptHolder.withoutOwn(context.getProperties()).forEach((property, value) -> {
+      if (!Objects.equals(value, property.getDefaultValue())) {
+        defined.onPropertyModified(property, property.getDefaultValue(), value);
+      }
+    });
     service = defined;
   }
 
   @OnEnabled
   public void enable(ConfigurationContext context) {
-    define(context);
     interpreter.callIfPresent(VARIABLE, "onEnabled", context);
   }
 

@@ -16,6 +16,7 @@ import org.apache.nifi.processor.AbstractProcessor;
 import org.apache.nifi.processor.ProcessContext;
 import org.apache.nifi.processor.ProcessSession;
 import org.apache.nifi.processor.Relationship;
+import org.apache.nifi.processor.exception.ProcessException;
 import org.apache.nifi.schema.access.SchemaNotFoundException;
 import org.apache.nifi.serialization.MalformedRecordException;
 import org.apache.nifi.serialization.RecordReader;
@@ -25,7 +26,8 @@ import sluice.scripts.Interpreter;
 import sluice.scripts.ScriptComponent;
 import sluice.scripts.ScriptHolder;
 import sluice.scripts.UserScript;
-import sluice.worker.OutageException;
+import sluice.worker.Failures;
+import sluice.worker.session.Session;
 
 /** A processor that runs its script for each record of a flowfile. If anything throws, the flowfile fails unchanged. */
 public abstract class ScriptedRecordProcessor extends AbstractProcessor implements ScriptComponent {
@@ -51,8 +53,13 @@ public abstract class ScriptedRecordProcessor extends AbstractProcessor implemen
   }
 
   /** Transfers the input and what it makes of it. If it throws, it has left the input as it was, and no other. */
-  abstract void process(ProcessSession session, FlowFile input, RecordScript script)
-      throws IOException, MalformedRecordException, SchemaNotFoundException;
+  abstract void process(ProcessSession session, FlowFile input, RecordScript script);
+
+  /** For what a reader or a writer throws. The engine's messages need no name of a Java class before them. */
+  static ProcessException failure(Exception thrown) {
+    return thrown.getCause() == null && thrown.getMessage() != null
+        ? new ProcessException(thrown.getMessage()) : new ProcessException(thrown);
+  }
 
   final RecordReader openReader(FlowFile input, InputStream in)
       throws IOException, MalformedRecordException, SchemaNotFoundException {
@@ -97,15 +104,12 @@ public abstract class ScriptedRecordProcessor extends AbstractProcessor implemen
     Interpreter interpreter = waiting != null ? waiting : compiled.newInterpreter();
     try (RecordScript script = new RecordScript(interpreter, input, getLogger())) {
       process(session, input, script);
-    } catch (IOException | MalformedRecordException | SchemaNotFoundException | RuntimeException thrown) {
-      for (Throwable cause = thrown; cause != null; cause = cause.getCause()) {
-        if (cause instanceof OutageException outage) {
-          throw outage;
-        }
+    } catch (RuntimeException thrown) {
+      if (Failures.isOutage(thrown)) {
+        throw thrown;
       }
-      String reason = thrown.getMessage() != null ? thrown.getMessage() : thrown.toString();
-      getLogger().error("{}", reason);
-      session.transfer(session.putAttribute(input, "record.error.message", reason), FAILURE);
+      String reason = Failures.explain(thrown, this);
+      ((Session) session).fail(session.putAttribute(input, "record.error.message", reason), reason);
     } finally {
       idle.push(interpreter);
     }

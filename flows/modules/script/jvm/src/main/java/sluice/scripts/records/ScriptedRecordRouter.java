@@ -33,8 +33,7 @@ public abstract class ScriptedRecordRouter extends ScriptedRecordProcessor {
   abstract void transfer(ProcessSession session, FlowFile output, Object group, int index, int count);
 
   @Override
-  final void process(ProcessSession session, FlowFile input, RecordScript script)
-      throws IOException, MalformedRecordException, SchemaNotFoundException {
+  final void process(ProcessSession session, FlowFile input, RecordScript script) {
     // Its order is that of NiFi's fragment.index.
     Map<Object, Output> outputs = new HashMap<>();
     boolean isWritten = false;
@@ -44,6 +43,8 @@ public abstract class ScriptedRecordRouter extends ScriptedRecordProcessor {
         output.finish(session);
       }
       isWritten = true;
+    } catch (IOException | MalformedRecordException | SchemaNotFoundException thrown) {
+      throw failure(thrown);
     } finally {
       if (!isWritten) {
         for (Output output : outputs.values()) {
@@ -122,11 +123,15 @@ public abstract class ScriptedRecordRouter extends ScriptedRecordProcessor {
       flowFile = session.putAllAttributes(flowFile, attributes);
     }
 
-    void discard(ProcessSession session) throws IOException {
+    void discard(ProcessSession session) {
       if (writer instanceof EngineWriter own) {
         own.discard();
       }
-      stream.close();
+      try {
+        stream.close();
+      } catch (IOException thrown) {
+        throw failure(thrown);
+      }
       session.remove(flowFile);
     }
   }

@@ -11,7 +11,6 @@ import java.util.Set;
 import org.apache.nifi.flowfile.FlowFile;
 import org.apache.nifi.processor.ProcessSession;
 import org.apache.nifi.processor.Relationship;
-import org.apache.nifi.processor.exception.ProcessException;
 import org.apache.nifi.schema.access.SchemaNotFoundException;
 import org.apache.nifi.serialization.MalformedRecordException;
 import org.apache.nifi.serialization.RecordReader;
@@ -77,7 +76,7 @@ public final class ScriptedTransformRecord extends ScriptedRecordProcessor {
         attributes.put("mime.type", writer.getMimeType());
         attributes.put("record.count", String.valueOf(result.getRecordCount()));
       } catch (IOException | MalformedRecordException | SchemaNotFoundException thrown) {
-        throw new ProcessException(thrown.getMessage(), thrown);
+        throw failure(thrown);
       } finally {
         if (writer instanceof EngineWriter own) {
           own.discard();

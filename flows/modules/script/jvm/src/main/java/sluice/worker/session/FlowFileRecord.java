@@ -13,6 +13,7 @@ final class FlowFileRecord {
   private static final int RELATIONSHIP = 0;
   private static final int REMOVED = 1;
   private static final int REQUEUED = 2;
+  private static final int FAILED = 4;
   private static final AtomicLong LAST_ID = new AtomicLong();
 
   final long id = LAST_ID.incrementAndGet();
@@ -102,7 +103,8 @@ final class FlowFileRecord {
       frame.u8(REMOVED).u32(0).flag(false).u32(0).u32(0).flag(false);
       return;
     }
-    frame.u8(route == Route.SELF ? REQUEUED : RELATIONSHIP).bytes(route.name).flag(current.isPenalized());
+    int destination = route.isFailure ? FAILED : RELATIONSHIP;
+    frame.u8(route == Route.SELF ? REQUEUED : destination).bytes(route.name).flag(current.isPenalized());
     Map<String, String> changes = current.changesFrom(known.isEmpty() ? Map.of() : known.get(0).attributes);
     if (input == null) {
       changes = new HashMap<>(changes);

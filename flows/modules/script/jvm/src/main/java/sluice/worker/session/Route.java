@@ -8,9 +8,16 @@ final class Route {
   static final Route SELF = new Route("");
 
   final byte[] name;
+  /** If so, `name` is the reason. */
+  final boolean isFailure;
   long sentInRun;
 
   Route(String name) {
+    this(name, false);
+  }
+
+  Route(String name, boolean isFailure) {
+    this.isFailure = isFailure;
     this.name = name.getBytes(StandardCharsets.UTF_8);
   }
 }

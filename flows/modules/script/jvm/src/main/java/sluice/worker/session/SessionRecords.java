@@ -256,6 +256,14 @@ public abstract class SessionRecords implements ProcessSession {
     }
   }
 
+  /** Transfers it to `failure` with a reason, which the engine logs, and stores if it becomes a dead letter. */
+  public void fail(FlowFile flowFile, String reason) {
+    FlowFileRecord record = editable(flowFile);
+    record.route = new Route(reason, true);
+    record.order = ++lastOrder;
+    channel.noteProgress();
+  }
+
   @Override
   public void remove(FlowFile flowFile) {
     drop(editable(flowFile));
