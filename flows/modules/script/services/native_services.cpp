@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <sluice/flows/modules/script/services/block_writer.hpp>
+#include <sluice/flows/modules/script/services/marshalled_block.hpp>
 #include <sluice/flows/modules/script/services/native_services.hpp>
 #include <sluice/flows/modules/script/services/record_blocks.hpp>
 #include <sluice/flows/sdk/records.hpp>
@@ -248,15 +249,19 @@ class NativeServices::Calls {
     payload_ = bytes_;
   }
 
+  void write_payload(BlockWriter& writer) const {
+    call_.payload.starts_with('[') ? writer.write(call_.payload) : writer.write(block_from_marshal(call_.payload));
+  }
+
   void write() {
     BlockWriter& writer = *find_open(writers_, number(request_, "writer"), "writer");
-    writer.write(call_.payload);
+    write_payload(writer);
     give_bytes(writer);
   }
 
   void finish() {
     BlockWriter& writer = *find_open(writers_, number(request_, "writer"), "writer");
-    if (!call_.payload.empty()) writer.write(call_.payload);
+    if (!call_.payload.empty()) write_payload(writer);
     const bool is_done = writer.finish();
     give_bytes(writer);
     set_flag("more", !is_done);

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import marshal
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -12,7 +13,9 @@ from .session import Session
 from .wire import Json
 
 _EXPECTED = "a record as a dict"
-_BLOCK_CHARACTERS = 96 << 10
+_BLOCK_BYTES = 96 << 10
+_MARSHAL_VERSION = 2
+_SCALARS = frozenset([str, int, float, bool, type(None)])
 
 
 class _ExactValues:
@@ -61,28 +64,21 @@ class _Output:
 
     def __init__(self, writer: records.RecordWriter) -> None:
         self._writer = writer
-        self._texts: list[str] = []
-        self._characters = 0
+        self._block = bytearray()
 
     def add(self, record: Json, source: _ExactValues) -> None:
-        if source.values:
-            try:
-                if not source.values.isdisjoint(record.values()):
-                    record = source.restored(record)
-            except TypeError:  # It holds a list or a dict.
-                record = source.restored(record)
-        text = "".join(records.encode_chunks(record, 0))
-        self._texts.append(text)
-        self._characters += len(text)
-        if self._characters > _BLOCK_CHARACTERS:
-            self._writer.write(self._take_block())
+        values = record.values()
+        if _SCALARS.issuperset(map(type, values)) and (not source.values or source.values.isdisjoint(values)):
+            self._block += marshal.dumps(record, _MARSHAL_VERSION)
+        else:
+            text = "".join(records.encode_chunks(source.restored(record) if source.values else record, 0))
+            self._block += marshal.dumps(text, _MARSHAL_VERSION)
+        if len(self._block) > _BLOCK_BYTES:
+            self._writer.write(bytes(self._block))
+            self._block.clear()
 
     def finish(self) -> dict[str, str]:
-        return self._writer.finish(self._take_block())
-
-    def _take_block(self) -> bytes:
-        texts, self._texts, self._characters = self._texts, [], 0
-        return f"[{','.join(texts)}]".encode("utf-8", "surrogateescape")
+        return self._writer.finish(bytes(self._block))
 
 
 class RecordFunction(Function):
