@@ -38,6 +38,11 @@ def groovy(body, properties=None, **keys):
     return script("Groovy", body, properties, **keys)
 
 
+def python(body, properties=None, **keys):
+    """An ExecutePython processor."""
+    return {"type": "ExecutePython", **keys, "properties": {"Script Body": code(body), **(properties or {})}}
+
+
 def flow_around(processor, workers=None, outputs=("success",), **keys):
     """Files in `in` go to the processor, whose name is `script`. What it sends to `outputs` is written to `out`.
 
@@ -101,6 +106,11 @@ class ScriptTest(FlowTest):
                               timeout=300)
         self.assertEqual(done.returncode, status, done.stdout + done.stderr)
         return done.stdout + done.stderr
+
+    def dead_letters(self):
+        """The reason for each, by its filename."""
+        letters = json.loads(self.sluice("dead-letters", "--json", "--limit", "1000"))["dead_letters"]
+        return {letter["attributes"]["filename"]: letter["reason"] for letter in letters}
 
     def counters(self):
         return json.loads(self.sluice("counters", "--json"))
