@@ -136,8 +136,8 @@ class Driver {
     return std::nullopt;
   }
 
-  /// For a Triggered processor that a user has stopped: ends an idle task, which then holds nothing. Returns what is left
-  /// to do on the task's thread, if anything.
+  /// For a Triggered processor that a user has stopped: ends an idle task, which then holds nothing. Returns what is
+  /// left to do on the task's thread, if anything.
   virtual std::function<void()> stop_task(Task& /*task*/) { return nullptr; }
 
   /// When the processor wants a run without input, if ever.

@@ -12,6 +12,7 @@ namespace {
 bool is_faulty(std::size_t size) { return size % 7 == 3; }
 bool is_removed(std::size_t size) { return size % 11 == 5; }
 
+// NOLINTNEXTLINE(bugprone-random-generator-seed): each run seeds it
 class ErraticTask {
  public:
   void operator()(TriggerRun& run, Step& step) {
@@ -62,7 +63,7 @@ class ErraticTask {
     if (random_() % 2 == 0) run.commit();
   }
 
-  std::minstd_rand random_;  // NOLINT(bugprone-random-generator-seed): each run seeds it
+  std::minstd_rand random_;
   std::vector<InputId> held_;
   std::map<InputId, Content> written_;  ///< in an earlier run, for held inputs
 };
