@@ -1,0 +1,53 @@
+"""A Python processor that fails, or ends its worker, takes only its own flowfile with it."""
+
+from python_processors import PythonProcessorTest, processor, source
+from script_flows import flow_around
+
+MISBEHAVING = source("""
+    def transform(self, context, flowFile):
+        name = flowFile.getAttribute('filename')
+        if name == 'throws': {}['key']
+        if name == 'exits': sys.exit(3)
+        if name == 'exits at once': os._exit(4)
+        if name == 'crashes': ctypes.string_at(0)
+        if name == 'allocates': bytearray(1 << 40)
+        if name == 'grows': [b'x' * (1 << 20) + bytes([n % 256]) for n in range(1 << 20)]
+        if name == 'loops': [None for _ in iter(int, 1) if False]
+        if name == 'is stuck in C': ctypes.PyDLL(None).sleep(100)
+        if name == 'reads': flowFile.getContentsAsBytes()
+        if name == 'forks' and (child := os.fork()) == 0: os._exit(0)
+        return FlowFileTransformResult('success', {'size': str(flowFile.getSize())})
+    """)
+
+
+class Faults(PythonProcessorTest):
+    def assert_fail(self, reasons, workers):
+        self.save(MISBEHAVING)
+        good = {f"{name} not": name for name in [*reasons, "forks"]} | {"forks": ""}
+        self.run_once(flow_around(processor(), workers), {**dict.fromkeys(reasons, ""), **good}, *self.OPTION, status=1)
+        self.assertEqual(self.written(), good)
+        letters = self.dead_letters()
+        self.assertEqual(letters.keys(), reasons.keys())
+        for name, reason in reasons.items():
+            self.assertRegex(letters[name], reason)
+
+    def test_an_exception_an_exit_a_crash_or_too_much_memory(self):
+        self.assert_fail({"throws": r"line 5: KeyError: 'key' \(in P.py\)",
+                          "exits": r"line 6: the script called sys.exit\(3\)",
+                          "exits at once": r"line 7: the script called os._exit\(4\)",
+                          "crashes": r"signal 11.*line 8 of .*P.py",
+                          "allocates": "line 9: the script ran out of memory",
+                          "grows": "line 10: the script ran out of memory"}, {"memory": "64 MB"})
+
+    def test_an_endless_loop(self):
+        self.assert_fail({"loops": "line 11: the script made no progress for 2 s", "is stuck in C": "line 12 of .*P.py"},
+                         {"timeout": "2 sec"})
+
+    def test_content_that_is_larger_than_its_memory_passes_unless_it_is_read_at_once(self):
+        self.save(MISBEHAVING)
+        for name in ("passes", "reads"):
+            with open(self.root / "in" / name, "wb") as file:
+                file.truncate(50 << 20)
+        self.run_once(flow_around(processor(), {"memory": "40 MB"}), {}, *self.OPTION, status=1)
+        self.assertEqual((self.root / "out" / "passes").stat().st_size, 50 << 20)
+        self.assertIn("line 13: cannot read 52428800 bytes of content at once", self.dead_letters()["reads"])
