@@ -26,7 +26,8 @@ def case(inputs, expect, properties=None, services=None, type="P", **keys):
     """A flow test of the one processor `p`. An input is a flowfile or only its content."""
     flowfiles = [{"to": "p", "content": each} if isinstance(each, str) else each for each in inputs]
     terminated = [] if "original" in expect or "trigger" in flowfiles[0] else ["original"]
-    return {"flow": {"services": services or {}, "processors": {"p": processor(properties, type, terminate=terminated)}},
+    return {"flow": {"services": services or {},
+                     "processors": {"p": processor(properties, type, terminate=terminated)}},
             "inputs": [each if "trigger" in each else {"to": "p", **each} for each in flowfiles],
             "expect": {f"p.{relationship}": each for relationship, each in expect.items()}, **keys}
 
@@ -47,5 +48,5 @@ class PythonProcessorTest(ScriptTest):
 
     def dead_letters(self):
         """The reason for each, by its filename."""
-        letters = json.loads(self.sluice("dead", "list", "--json"))
+        letters = json.loads(self.sluice("dead-letters", "--json"))["dead_letters"]
         return {each["attributes"]["filename"]: each["reason"] for each in letters}

@@ -40,8 +40,8 @@ class Faults(PythonProcessorTest):
                           "grows": "line 10: the script ran out of memory"}, {"memory": "64 MB"})
 
     def test_an_endless_loop(self):
-        self.assert_fail({"loops": "line 11: the script made no progress for 2 s", "is stuck in C": "line 12 of .*P.py"},
-                         {"timeout": "2 sec"})
+        self.assert_fail({"loops": "line 11: the script made no progress for 2 s",
+                          "is stuck in C": "line 12 of .*P.py"}, {"timeout": "2 sec"})
 
     def test_content_that_is_larger_than_its_memory_passes_unless_it_is_read_at_once(self):
         self.save(MISBEHAVING)

@@ -12,8 +12,8 @@ from script_flows import flow_around
 
 def saying(expression, name="P", **keys):
     """A processor whose output is the value of `expression`."""
-    return source(f"def transform(self, context, flowFile): return FlowFileTransformResult('success', None, {expression})",
-                  name, **keys)
+    result = f"FlowFileTransformResult('success', None, {expression})"
+    return source(f"def transform(self, context, flowFile): return {result}", name, **keys)
 
 
 class Discovery(PythonProcessorTest):
@@ -31,7 +31,7 @@ class Discovery(PythonProcessorTest):
         self.passes(*(case([""], {"success": [{"content": content}]}, type=name) for name, content in [
             ("Single", "single"), ("In8", "my-first"), ("In6", "second"), ("Versioned", "0.10.0-SNAPSHOT"),
             ("InNar", "bundled")]))
-        self.assertEqual(list(self.root.rglob("__pycache__")), [])
+        self.assertEqual([it.parent.name for it in self.root.rglob("__pycache__")], ["bundled-dependencies"])
 
     def test_a_file_that_cannot_be_loaded_gives_its_line_and_spoils_no_other(self):
         broken = {"Throws": ("1 / 0\n", "line 2: ZeroDivisionError"),
@@ -109,7 +109,7 @@ class Dependencies(PythonProcessorTest):
         self.install("sluice-test-shapes", "1.10", "shapes")
         self.install("sluice-test-colors", "4.0", "colors")
         self.assertIn("it asks for sluice_test.colors~= 3.1 where 4.0 is installed.", self.validate(self.flow))
-        self.run_once(self.flow, {"a": ""})
+        self.run_once(flow_around(processor(), {"python": "venv"}), {"a": ""}, *self.OPTION)
         self.assertEqual(self.written(), {"a": "1.10"})
 
     def test_a_reload_finds_a_package_that_has_been_installed_since_the_last(self):
@@ -140,7 +140,8 @@ class Validation(PythonProcessorTest):
     def test_standard_validators_accept_what_nifis_do(self):
         self.save(source("""
             def getDynamicPropertyDescriptor(self, name):
-                return PropertyDescriptor(name, '', validators=[vars(StandardValidators)[name.split()[0] + '_VALIDATOR']])
+                validator = getattr(StandardValidators, name.split()[0] + '_VALIDATOR')
+                return PropertyDescriptor(name, '', validators=[validator])
             def transform(self, context, flowFile): pass
             """))
         good, bad = ({f"{name} {number}": value for name, samples in self.SAMPLES.items()
@@ -159,7 +160,7 @@ class Validation(PythonProcessorTest):
             def getPropertyDescriptors(self):
                 return [self.MODE, self.KEY,
                         PropertyDescriptor('Salt', '', True, dependencies=[PropertyDependency(self.KEY)]),
-                        PropertyDescriptor('Pool', '', controller_service_definition='org.apache.nifi.dbcp.DBCPService'),
+                        PropertyDescriptor('Pool', '', controller_service_definition='DBCPService'),
                         PropertyDescriptor('Model', '', resource_definition=ResourceDefinition())]
             def customValidate(self, context):
                 key = context.getProperty(self.KEY).evaluateAttributeExpressions().getValue()

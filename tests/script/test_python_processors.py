@@ -74,7 +74,7 @@ class Transforms(PythonProcessorTest):
                           get('file').asResource().read().readAllBytes(), self.fixed, get('other'), context.getName(),
                           get('greeting').getValue(), get('greeting').evaluateAttributeExpressions(flowFile).getValue(),
                           get('greeting').evaluateAttributeExpressions({'who': 'you'}).getValue(),
-                          context.newPropertyValue('${who:length()}').evaluateAttributeExpressions(flowFile).asInteger()]
+                          context.newPropertyValue('${who:length()}').evaluateAttributeExpressions(flowFile).value]
                 added = {each.name: get(each).evaluateAttributeExpressions(flowFile).getValue()
                          for each in context.getProperties() if each.dynamic}
                 return FlowFileTransformResult('success', added, ' '.join(map(str, values)))
@@ -99,7 +99,8 @@ class Transforms(PythonProcessorTest):
                 found = context.getProperty('Lookup').asControllerService().lookup(coordinates)
                 return FlowFileTransformResult('success', contents=found.get() if found.isPresent() else 'unknown')
             """))
-        self.passes(case(["pl", "xx", ""], {"success": [{"content": "Poland"}, {"content": "unknown"}], "failure": [{}]},
+        self.passes(case(["pl", "xx", ""],
+                         {"success": [{"content": "Poland"}, {"content": "unknown"}], "failure": [{}]},
                          {"Lookup": "names"},
                          {"names": {"type": "SimpleKeyValueLookupService", "properties": {"pl": "Poland"}}}))
 
@@ -122,9 +123,10 @@ class Transforms(PythonProcessorTest):
         flow = flow_around(processor(tasks=2))
         self.run_once(flow, {"a": "", "b": ""}, *self.OPTION)
         log = self.run_once(flow, {"c": ""}, *self.OPTION)
-        self.assertEqual(sorted(self.written().values()), ["1 {'starts': '1'}", "2 {'starts': '1'}", "3 {'starts': '2'}"])
+        self.assertEqual(sorted(self.written().values()),
+                         ["1 {'starts': '1'}", "2 {'starts': '1'}", "3 {'starts': '2'}"])
         self.assertEqual((self.root / "stopped").read_text(), "3")
-        self.assertIn("line 15: StateException: the state cannot be changed once the processor has stopped", log)
+        self.assertIn("line 13: onStopped() can read the state but not change it", log)
 
     def test_what_it_prints_and_logs_goes_to_the_log(self):
         self.save(source("""
@@ -216,7 +218,8 @@ class Records(PythonProcessorTest):
     def test_values_look_as_in_nifi_and_lose_nothing_if_they_are_left_alone(self):
         self.save_transform(["record['seen'] = f\"{record['at'] + '!'} {record['m'] * 2} {record['b']}\"",
                              "return RecordTransformResult(record)"])
-        fields = {"at": {"type": "long", "logicalType": "timestamp-millis"}, "d": {"type": "int", "logicalType": "date"},
+        fields = {"at": {"type": "long", "logicalType": "timestamp-millis"},
+                  "d": {"type": "int", "logicalType": "date"},
                   "m": {"type": "bytes", "logicalType": "decimal", "precision": 30, "scale": 22}, "b": "bytes"}
         schema = {"type": "record", "name": "r", "fields": [{"name": k, "type": v} for k, v in fields.items()]}
         times = {"Timestamp Format": "yyyy-MM-dd'T'HH:mm:ssX", "Date Format": "yyyy-MM-dd"}

@@ -101,7 +101,8 @@ WorkerTypes describe(WorkerKind kind, const WorkerSettings& settings, Paths path
   const std::scoped_lock lock(mutex);
   auto& [known_version, types] = known[{kind, paths}];
   // A file that lacked a Python package, or room to be unpacked in, may load now.
-  if (known_version != version || !types.problems.empty()) {
+  const auto may_lack_package = [&](const WorkerType& it) { return kind == WorkerKind::python && !it.problem.empty(); };
+  if (known_version != version || !types.problems.empty() || std::ranges::any_of(types.types, may_lack_package)) {
     types = types_in(reply_for(kind, settings, paths, version), kind, paths);
     known_version = version;
   }

@@ -50,8 +50,8 @@ class NifiProcessor(Component):
         problems: list[Json] = [{"property": name, "message": f"{self._declaration.name} has no such property"}
                                 for name in self.properties if name not in known]
         problems += validation.validate(self._processor, ValidationContext(descriptors, self.properties))
-        if warning := self._declaration.requirements().warning():
-            problems.append({"message": warning, "warning": True})
+        warnings = [self._declaration.requirements().warning(), validation.state_at_stop(self._processor)]
+        problems += [{"message": warning, "warning": True} for warning in warnings if warning]
         return {"problems": problems, "type": description.describe(self._processor, self._declaration)}
 
     def prepare(self, session: Session) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ..errors import explain
+from ..errors import at_line, explain
 from ..wire import Json
 from .context import NeedsEngine, ValidationContext
 from .descriptors import PropertyDescriptor
@@ -31,6 +31,16 @@ def validate(processor: Any, context: ValidationContext) -> list[Json]:
         problems.append({"property": names[result.subject], "message": message} if result.subject in names else
                         {"message": f"{result.subject}: {message}" if result.subject else message})
     return problems
+
+
+def state_at_stop(processor: Any) -> str | None:
+    """A warning for an `onStopped` that seems to write the state. The engine commits nothing that late."""
+    code = getattr(getattr(processor, "onStopped", None), "__code__", None)
+    names = set(code.co_names) if code else set()
+    if code and ("setState" in names or ("Scope" in names and names & {"replace", "clear"})):
+        return at_line(code.co_filename, code.co_firstlineno,
+                       "onStopped() can read the state but not change it. Change it in transform() or create()")
+    return None
 
 
 def _applies(descriptor: PropertyDescriptor, by_name: dict[str, PropertyDescriptor], context: ValidationContext,
