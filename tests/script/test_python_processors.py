@@ -225,7 +225,8 @@ class Records(PythonProcessorTest):
         times = {"Timestamp Format": "yyyy-MM-dd'T'HH:mm:ssX", "Date Format": "yyyy-MM-dd"}
         reads = {"Schema Access Strategy": "schema-text-property", "Schema Text": json.dumps(schema), **times}
         record = '{"at":"2024-01-31T00:00:00Z","d":"2024-02-29","m":1.2500000000000000000001,"b":[1,-1]'
-        self.passes(case([record + "}"], {"success": [{"content": f'[{record},"seen":"1706659200000! 2.5 [1, -1]"}}]'}]},
+        self.passes(case([record + "}"],
+                         {"success": [{"content": f'[{record},"seen":"1706659200000! 2.5 [1, -1]"}}]'}]},
                          *formats("JsonTreeReader", "JsonRecordSetWriter", reads, times)))
 
     def test_an_expression_that_varies_is_evaluated_for_each_record(self):
