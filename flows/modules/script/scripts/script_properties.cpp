@@ -11,14 +11,6 @@
 namespace sluice::script_module {
 namespace {
 
-void refuse_missing_engine(Setup& setup, const char* property) {
-  const std::string language = setup.text(property);
-  if (language != "Clojure" && language != "lua" && language != "ruby") return;
-  setup.refuse(property, fmt::format("Sluice has no engine for {}; rewrite the script in Groovy, python or ECMAScript, "
-                                     "or run it as a program with ExecuteStreamCommand",
-                                     language));
-}
-
 /// Gives the worker the list with absolute paths, and makes a reload notice a change in any of its files.
 void add_modules(Setup& setup, Component& component, std::string_view property) {
   const std::string list = setup.text(property);
@@ -55,11 +47,11 @@ PropertySpec script_body_property() { return {"Script Body", "The script. Give t
 std::vector<PropertySpec> script_properties(const char* language_property) {
   return {
       {.name = language_property,
-       .summary = "`Groovy` is Groovy 4, `python` is Jython 2.7, and `ECMAScript` is Nashorn. NiFi's other three are "
-                  "refused.",
+       .summary = "`Groovy` is Groovy 4, `python` is Jython 2.7, and `ECMAScript` is Nashorn. There is no engine for "
+                  "Clojure, Lua or Ruby.",
        .type = PropertyType::choice,
        .default_value = "Groovy",
-       .choices = {{"Groovy"}, {"python", "Jython"}, {"ECMAScript", "JavaScript"}, {"Clojure"}, {"lua"}, {"ruby"}}},
+       .choices = {{"Groovy"}, {"python", "Jython"}, {"ECMAScript", "JavaScript"}}},
       script_file_property(),
       script_body_property(),
       {.name = module_directory,
@@ -85,12 +77,8 @@ PropertySpec script_variables(std::string name, std::string summary) {
 Component script_component(Setup& setup, std::string class_name, std::string_view modules_property) {
   Component component(setup, WorkerKind::jvm, std::move(class_name));
   const auto is_language = [](const PropertySpec& rules) { return rules.name == script_language; };
-  if (std::ranges::any_of(setup.spec().properties, is_language)) {
-    refuse_missing_engine(setup, script_language);
+  if (std::ranges::any_of(setup.spec().properties, is_language))
     component.rename_property(script_language, script_engine);
-  } else {
-    refuse_missing_engine(setup, script_engine);
-  }
   component.read_script(setup);
   add_modules(setup, component, modules_property);
   for (const std::string& name : setup.dynamic_names()) component.use_service_named_by(setup, name);

@@ -68,7 +68,7 @@ final class GroovyCompiler {
   private static Class<?> parse(String text, GroovyClassLoader loader) {
     try {
       // Groovy refuses an empty text.
-      String source = Nifi1Names.upgrade(text, Nifi1Names.SCOPE_CLASS) + "\n";
+      String source = text.isBlank() ? "\n" : Nifi1Names.upgrade(text, Nifi1Names.SCOPE_CLASS).stripTrailing();
       return loader.parseClass(new GroovyCodeSource(source, FILE_NAME, "/groovy/script"), false);
     } catch (CompilationFailedException e) {
       throw failure(e, text);
