@@ -89,7 +89,7 @@ def workers_of(process_id):
 
 class ScriptTest(FlowTest):
     def run_once(self, flow=None, files=None, *options, status=0, environment=None, seconds=300):
-        """Puts the files into `in`, and runs the flow with `--once`. Returns the log. Any exit status will do for None."""
+        """Puts the files into `in`, and runs the flow with `--once`. Returns the log. `status` may be None for any."""
         if flow is not None:
             self.file.write_text(json.dumps(flow))
         for name, text in (files or {}).items():
@@ -102,8 +102,8 @@ class ScriptTest(FlowTest):
     def validate(self, flow, *options, status=0):
         """Returns what `sluice validate` has printed."""
         self.file.write_text(json.dumps(flow))
-        done = subprocess.run([SLUICE, "validate", "flow.json", *options], cwd=self.root, capture_output=True, text=True,
-                              timeout=300)
+        done = subprocess.run([SLUICE, "validate", "flow.json", *options], cwd=self.root, capture_output=True,
+                              text=True, timeout=300)
         self.assertEqual(done.returncode, status, done.stdout + done.stderr)
         return done.stdout + done.stderr
 

@@ -13,7 +13,7 @@ GROOVY = """
     if (text == 'halt') Runtime.runtime.halt(4)
     if (text == 'loop') while (true) {}
     if (text == 'memory') { def all = []; while (true) all << new byte[1 << 20] }
-    if (text == 'crash') sun.misc.Unsafe.getDeclaredField('theUnsafe').tap { accessible = true }.get(null).putLong(8L, 1L)
+    if (text == 'crash') sun.misc.Unsafe.theUnsafe.putLong(8L, 1L)
     session.transfer(session.write(file, { it << text.toUpperCase() } as OutputStreamCallback), REL_SUCCESS)
 """
 
@@ -60,10 +60,10 @@ class Faults(ScriptTest):
         self.assert_only_these_fail(groovy(GROOVY), {
             "throw": [r"line 4\b", "as asked"],
             "exit": [r"line 5\b", "exit"],
-            "halt": ["exited with code 4"],
+            "halt": [r"line 6\b", "halt"],
             "loop": [r"line 7\b", "settings.workers.timeout"],
             "memory": [r"line 8\b", "settings.workers.memory"],
-            "crash": ["NifiScript.run"],
+            "crash": [r"line 9\b"],
         }, timeout="5 s", memory="200 MB")
 
     def test_in_python(self):
@@ -100,5 +100,6 @@ class Faults(ScriptTest):
         self.assertEqual(self.counters(), {"slow": 6})
 
     def test_the_flowfile_goes_to_failure_unchanged_if_that_is_connected(self):
-        self.run_once(flow_around(python(PYTHON), outputs=["success", "failure"]), {"a": "crash", "b": "exit", "c": "c"})
+        flow = flow_around(python(PYTHON), outputs=["success", "failure"])
+        self.run_once(flow, {"a": "crash", "b": "exit", "c": "c"})
         self.assertEqual(self.written(), {"a": "crash", "b": "exit", "c": "C"})

@@ -126,7 +126,9 @@ class Kills(ScriptTest):
 
     @needs_jvm
     def test_a_groovy_script_counts_exactly(self):
-        expected = self.run_through_kills(counting_flow(groovy(GROOVY), {}))
+        # No JVM lives long enough to gain from the optimizing compiler.
+        workers = {"java_options": ["-XX:TieredStopAtLevel=1"]}
+        expected = self.run_through_kills(counting_flow(groovy(GROOVY), workers))
         self.assertEqual(self.counters(), {**expected, "by the script": self.offered})
 
     def test_a_python_processor_counts_exactly(self):

@@ -57,7 +57,7 @@ class Secrets(ScriptTest):
         flow = flow_around(processor, {"environment": {"GIVEN": "on purpose"}},
                            parameters={"own": "its-own-value", "other.password": {"file": "secret"}})
         (self.root / "secret").write_text("secret-of-another")
-        flow["processors"]["other"] = {"type": "InvokeHTTP", "disabled": True, "terminate": ["Response"], "properties": {
+        flow["processors"]["http"] = {"type": "InvokeHTTP", "disabled": True, "terminate": ["Response"], "properties": {
             "HTTP URL": "http://127.0.0.1/", "Request Username": "me", "Request Password": "#{other.password}"}}
         self.start(flow)
         self.drop("a", "text")
@@ -130,7 +130,8 @@ class Reloads(ScriptTest):
     @needs_jvm
     def test_a_groovy_script_reloads_with_the_flow(self):
         self.assert_it_reloads(groovy(""), lambda word: (
-            f"session.transfer(session.write(session.get(), {{ it << '{word}' }} as OutputStreamCallback), REL_SUCCESS)"))
+            f"def file = session.write(session.get(), {{ it << '{word}' }} as OutputStreamCallback); "
+            "session.transfer(file, REL_SUCCESS)"))
 
     def test_a_python_function_reloads_with_the_flow(self):
         self.assert_it_reloads(python(""), lambda word: f"def transform(flowfile): return '{word}'")

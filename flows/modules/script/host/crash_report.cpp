@@ -3,6 +3,8 @@
 #include <csignal>
 #include <cstring>
 #include <fstream>
+#include <optional>
+#include <set>
 #include <sstream>
 #include <vector>
 
@@ -56,12 +58,31 @@ std::string python_place(std::string_view output) {
   return frames.text();
 }
 
+/// The script's line for a frame such as `NifiScript.run()Ljava/lang/Object;+23`, from the tables that the worker has
+/// written. It is 0 if none has that method, or if those of several scripts disagree.
+int script_line(const std::string& frame, const std::filesystem::path& line_tables) {
+  const std::size_t plus = frame.rfind('+');
+  const std::optional<std::int64_t> offset =
+      plus == std::string::npos ? std::nullopt : parse_integer(std::string_view(frame).substr(plus + 1));
+  if (!offset) return 0;
+  std::ifstream tables(line_tables);
+  std::set<int> found;
+  for (std::string table; std::getline(tables, table);) {
+    if (!table.starts_with(frame.substr(0, plus) + ' ')) continue;
+    std::istringstream pairs(table.substr(plus));
+    int line = 0;
+    for (int start = 0, next = 0; pairs >> start >> next && start <= *offset;) line = next;
+    found.insert(line);
+  }
+  return found.size() == 1 ? *found.begin() : 0;
+}
+
 /// Reads lines such as `j  Script1.run()Ljava/lang/Object;+23`, and `J 912 c1 Script1.run()...` for compiled code.
-std::string java_place(const std::filesystem::path& crash_log) {
+std::string java_place(const std::filesystem::path& directory) {
   constexpr auto libraries =
       std::to_array<std::string_view>({"java.", "javax.", "jdk.", "sun.", "groovy.", "org.codehaus.groovy.",
                                        "org.python.core.", "org.openjdk.", "sluice."});
-  std::ifstream lines(crash_log);
+  std::ifstream lines(directory / crash_log_name);
   std::string line;
   while (std::getline(lines, line) && !line.starts_with("Native frames:")) {
   }
@@ -69,6 +90,10 @@ std::string java_place(const std::filesystem::path& crash_log) {
   while (std::getline(lines, line) && !line.empty()) {
     if (line.starts_with("Java frames:")) frames = {};  // The same again, but complete.
     if (!line.starts_with("j ") && !line.starts_with("J ")) continue;
+    if (const int number = line[0] == 'j' ? script_line(std::string(trim(line.substr(1))), directory / line_tables_name) : 0) {
+      frames.add(fmt::format("line {} of the script", number), false);
+      continue;
+    }
     line.resize(std::min(line.size(), line.find('(')));
     const std::string method = line.substr(line.rfind(' ') + 1);
     frames.add(method, std::ranges::any_of(libraries, [&](std::string_view name) { return method.starts_with(name); }));
@@ -87,7 +112,7 @@ std::string describe_exit(int status) {
 }
 
 std::string place_of_crash(WorkerKind kind, std::string_view output, const std::filesystem::path& directory) {
-  return kind == WorkerKind::python ? python_place(output) : java_place(directory / crash_log_name);
+  return kind == WorkerKind::python ? python_place(output) : java_place(directory);
 }
 
 std::string last_output(std::string_view output) {

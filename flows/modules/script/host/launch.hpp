@@ -13,6 +13,7 @@ namespace sluice::script_module {
 /// The names of files in a worker's directory.
 inline constexpr const char* socket_name = "socket";
 inline constexpr const char* crash_log_name = "crash.log";
+inline constexpr const char* line_tables_name = "lines";
 
 /// For messages: "the JVM worker".
 const char* title_of(WorkerKind kind);

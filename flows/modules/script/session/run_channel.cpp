@@ -15,6 +15,7 @@ constexpr unsigned reports_taken = 1;
 constexpr unsigned triggers_without_input = 2;
 constexpr unsigned is_drained = 4;
 constexpr unsigned has_no_state = 8;
+constexpr unsigned logs_debug = 16;
 
 // The flags of `end`.
 constexpr unsigned awaits_sync = 1;
@@ -62,7 +63,7 @@ void RunChannel::send_run(TriggerRun& run, Step& step, const InputLedger& ledger
   if (run.follows_sync()) synced_ = runs_;
   const unsigned flags = (options.reports_taken ? reports_taken : 0) |
                          (run.triggers_without_input() ? triggers_without_input : 0) |
-                         (state.is_available() ? 0 : has_no_state);
+                         (state.is_available() ? 0 : has_no_state) | (step.logs(LogLevel::debug) ? logs_debug : 0);
   FrameWriter& out = channel_.out().begin(FrameType::run).u64(++runs_).u64(synced_);
   const std::size_t flags_place = out.frame_size();
   out.u8(0).u32(run.max_triggers()).u64(std::max<std::size_t>(step.room(), 1));

@@ -17,6 +17,8 @@ constexpr Duration first_idle_pause = 10ms;
 constexpr Duration longest_idle_pause = 160ms;
 constexpr Duration yield_pause = 1s;
 
+constexpr const char* trouble_subject = "code";
+
 /// Sends the flowfiles of each session through a source's step.
 class SourceRun final : public TriggerRun {
  public:
@@ -134,9 +136,11 @@ class WorkerSource final : public Source {
     if (result.has_sent) idle_pause_ = {};
     if (!next) next = is_one_trigger ? Next{Next::When::drained} : next_without_schedule(result.has_sent);
     if (result.has_yielded) next->delay = yield_pause;
-    if (outage_ && step.single_pass()) {
-      // The code has had its one trigger.
-      step.report_trouble("code", *std::exchange(outage_, std::nullopt));
+    // Code that has had an effect in its one trigger is not triggered again before its next turn.
+    if (is_one_trigger && outage_) {
+      step.report_trouble(trouble_subject, *std::exchange(outage_, std::nullopt));
+    } else if (!run.follows_sync()) {
+      step.clear_trouble(trouble_subject);
     }
     if (!result.awaits_sync) return *next;
     after_sync_ = next;

@@ -5,7 +5,7 @@ import sluice.worker.wire.FrameType;
 import sluice.worker.wire.FrameWriter;
 
 /** The ends that the worker sees coming. It tells the engine which inputs are at fault, and halts. */
-final class Exits {
+public final class Exits {
   private static final long PATIENCE_MILLIS = 2000;
   private static final int STATUS = 70;
 
@@ -19,7 +19,7 @@ final class Exits {
   }
 
   /** Call it on the thread that wants to exit. `call` is such as "Runtime.exit(3)". */
-  static void exitRequested(String call) {
+  public static void exitRequested(String call) {
     Conversation conversation = Conversation.current();
     String message = "the code called " + call.replace("Runtime.", "System.") + ", which would end the worker";
     if (conversation == null) {

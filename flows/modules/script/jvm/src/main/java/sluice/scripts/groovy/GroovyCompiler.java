@@ -82,6 +82,7 @@ final class GroovyCompiler {
     configuration.setDisabledGlobalASTTransformations(Set.of("groovy.grape.GrabAnnotationTransformation"));
     configuration.addCompilationCustomizers(new ImportCustomizer().addStarImports(PACKAGES).addImports(CLASSES));
     configuration.addCompilationCustomizers(new LastCommit(), new ExtendedInterfaces());
+    configuration.setBytecodePostprocessor(new LineTables());
     return configuration;
   }
 

@@ -11,6 +11,7 @@ import org.apache.nifi.processor.Relationship;
 import org.apache.nifi.processor.io.InputStreamCallback;
 import org.codehaus.groovy.runtime.DefaultGroovyMethods;
 import sluice.scripts.groovyx.SessionFile;
+import sluice.worker.Exits;
 
 /** Methods that Groovy adds to the class of their first parameter. META-INF/groovy/ registers them. */
 public final class NifiExtensions {
@@ -33,6 +34,11 @@ public final class NifiExtensions {
   public static <T> Object asType(Closure<?> closure, Class<T> type) {
     Object callback = ClosureCallback.of(closure, type);
     return callback != null ? callback : DefaultGroovyMethods.asType(closure, type);
+  }
+
+  /** Unlike the method that it replaces, this lets the worker say which line has ended it. */
+  public static void halt(Runtime runtime, int status) {
+    Exits.exitRequested("halt(" + status + ")");
   }
 
   /** NiFi 1 took the exception after the array. NiFi 2 takes it as its last element. */
