@@ -48,7 +48,8 @@ class Sessions(ScriptTest):
         """, {"doubled": "${fragment.index:multiply(2)}", "turn": "${nextInt()}"}))
         flow["processors"]["split"] = {"type": "SplitText", "terminate": ["original"],
                                        "properties": {"Line Split Count": 1}}
-        flow["processors"]["extract"] = {"type": "ExtractText", "properties": {it: f"{it}=(\\d*)" for it in "abc"}}
+        flow["processors"]["extract"] = {"type": "ExtractText", "terminate": ["unmatched"],
+                                         "properties": {it: f"{it}=(\\d*)" for it in "abc"}}
         flow["connections"][0:1] = [{"from": "read", "on": "success", "to": "split"},
                                     {"from": "split", "on": "splits", "to": "extract"},
                                     {"from": "extract", "on": "matched", "to": "script"}]
