@@ -45,8 +45,3 @@ class PythonProcessorTest(ScriptTest):
         (self.root / "test.json").write_text(json.dumps({"tests": tests}))
         output = self.sluice("test", "test.json", *self.OPTION, status=None)
         self.assertTrue(f"{len(cases)} passed, 0 failed" in output, output)
-
-    def dead_letters(self):
-        """The reason for each, by its filename."""
-        letters = json.loads(self.sluice("dead-letters", "--json"))["dead_letters"]
-        return {each["attributes"]["filename"]: each["reason"] for each in letters}

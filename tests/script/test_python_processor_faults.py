@@ -1,6 +1,7 @@
 """A Python processor that fails, or ends its worker, takes only its own flowfile with it."""
 
 from python_processors import PythonProcessorTest, processor, source
+from running import eventually
 from script_flows import flow_around
 
 MISBEHAVING = source("""
@@ -16,15 +17,20 @@ MISBEHAVING = source("""
         if name == 'is stuck in C': ctypes.PyDLL(None).sleep(100)
         if name == 'reads': flowFile.getContentsAsBytes()
         if name == 'forks' and (child := os.fork()) == 0: os._exit(0)
+        while name == 'keeps asking': context.getProperty('Names').asControllerService().lookup({'key': 'a'})
         return FlowFileTransformResult('success', {'size': str(flowFile.getSize())})
+    def getPropertyDescriptors(self):
+        return [PropertyDescriptor('Names', '', controller_service_definition='LookupService')]
     """)
+NAMES = {"names": {"type": "SimpleKeyValueLookupService", "properties": {"a": "b"}}}
 
 
 class Faults(PythonProcessorTest):
     def assert_fail(self, reasons, workers):
         self.save(MISBEHAVING)
         good = {f"{name} not": name for name in [*reasons, "forks"]} | {"forks": ""}
-        self.run_once(flow_around(processor(), workers), {**dict.fromkeys(reasons, ""), **good}, *self.OPTION, status=1)
+        flow = flow_around(processor({"Names": "names"}), workers, services=NAMES)
+        self.run_once(flow, {**dict.fromkeys(reasons, ""), **good}, *self.OPTION, status=1)
         self.assertEqual(self.written(), good)
         letters = self.dead_letters()
         self.assertEqual(letters.keys(), reasons.keys())
@@ -41,6 +47,7 @@ class Faults(PythonProcessorTest):
 
     def test_an_endless_loop(self):
         self.assert_fail({"loops": "line 11: the script made no progress for 2 s",
+                          "keeps asking": "line 15: the script made no progress",
                           "is stuck in C": "line 12 of .*P.py"}, {"timeout": "2 sec"})
 
     def test_content_that_is_larger_than_its_memory_passes_unless_it_is_read_at_once(self):
@@ -51,3 +58,17 @@ class Faults(PythonProcessorTest):
         self.run_once(flow_around(processor(), {"memory": "40 MB"}), {}, *self.OPTION, status=1)
         self.assertEqual((self.root / "out" / "passes").stat().st_size, 50 << 20)
         self.assertIn("line 13: cannot read 52428800 bytes of content at once", self.dead_letters()["reads"])
+
+    def test_a_failed_start_blames_no_flowfile_and_is_tried_again(self):
+        self.save(source("""
+            def onScheduled(self, context):
+                self.word = open('word').read()
+            def transform(self, context, flowFile):
+                return FlowFileTransformResult('success', contents=self.word)
+            """))
+        self.start(flow_around(processor()), *self.OPTION)
+        self.drop("a", "")
+        eventually(lambda: "line 4: FileNotFoundError" in self.log.read_text())
+        (self.root / "partial").write_text("ready")
+        (self.root / "partial").rename(self.root / "word")
+        self.assertEqual(eventually(self.written), {"a": "ready"})

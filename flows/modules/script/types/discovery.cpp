@@ -57,9 +57,9 @@ json::Value ask_worker(WorkerKind kind, const WorkerSettings& settings, const Pa
   json::Object request;
   request["op"] = json::Value::string("describe");
   request["paths"] = json::Value(std::move(list));
-  return Channel(worker, Sharing::shared, {})
-      .request(json::Value(std::move(request)), {}, {}, {}, std::max(settings.timeout, least_patience))
-      .body;
+  const Duration patience = std::max(settings.timeout, least_patience);
+  request["timeout_ms"] = json::Value::integer(patience / std::chrono::milliseconds(1));
+  return Channel(worker, Sharing::shared, {}).request(json::Value(std::move(request)), {}, {}, {}, patience).body;
 }
 
 /// The JVM needs seconds to unpack NARs and load all their classes, so its reply is kept on the disk. A class may take

@@ -15,11 +15,14 @@ from typing import NoReturn
 from . import errors, lifetime, log, memory
 from .wire import Json
 
-LOAD_SECONDS = 50.0
 
+def ask(question: Callable[[], Json], timeout_ms: int) -> Json:
+    """What `question` returns. If it throws, exits, crashes or takes too long, this throws an `Error`.
 
-def ask(question: Callable[[], Json], timeout_seconds: float = LOAD_SECONDS) -> Json:
-    """What `question` returns. If it throws, exits, crashes or takes too long, this throws an `Error`."""
+    The engine gives up after `timeout_ms` of silence. This does so a little sooner, since it can name the line.
+    """
+    timeout_seconds = timeout_ms * 0.0009
+    log.show_life()
     reading, writing = os.pipe()
     with warnings.catch_warnings():
         # The worker's other thread is blocked in a read, and holds no lock.
@@ -37,7 +40,7 @@ def ask(question: Callable[[], Json], timeout_seconds: float = LOAD_SECONDS) -> 
     lifetime.cleanups.pop()
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     if not report.startswith(b"{"):
-        raise errors.Error(_explain_end(report.decode("utf-8", "replace"), status, timeout_seconds))
+        raise errors.Error(_explain_end(report.decode("utf-8", "replace"), status))
     answer: Json = json.loads(report)
     if "error" in answer:
         raise errors.Error(answer["error"])
@@ -60,10 +63,10 @@ def _answer(question: Callable[[], Json], pipe: int, timeout_seconds: float) -> 
         os._exit(0)
 
 
-def _explain_end(stack: str, status: int, timeout_seconds: float) -> str:
+def _explain_end(stack: str, status: int) -> str:
     message = f"the script ended the interpreter with status {status} while it was loaded"
     if stack.startswith("Timeout"):
-        message = f"the script did not finish loading in {timeout_seconds:g} s"
+        message = "the script did not finish loading in time. If it needs longer, raise settings.workers.timeout"
     elif status < 0:
         with contextlib.suppress(ValueError):
             message = f"the script crashed the interpreter with {signal.Signals(-status).name} while it was loaded"

@@ -26,6 +26,12 @@ def write(level: int, message: str) -> None:
         os.write(1 if level == INFO else 2, message.encode("utf-8", "replace") + b"\n")
 
 
+def show_life() -> None:
+    """Keeps the engine from giving up on a worker that has nothing else to send."""
+    if channel:
+        channel.offer(wire.frame(wire.LOG, bytes([TRACE]), wire.message("the script is still at work")), at_once=True)
+
+
 class _LineSink(io.RawIOBase):
     """Makes a message of each line."""
 

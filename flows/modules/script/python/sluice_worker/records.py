@@ -96,6 +96,7 @@ class RecordReader:
             following = self._session.begin_service_call(self._request("next"))
             yield self._block
             self.answer, self._block = self._session.finish_service_call(following)
+            self._session.watchdog.progressed = True
         yield self._block
 
     def close(self) -> None:
@@ -155,5 +156,6 @@ class RecordWriter:
         if call is None:
             return {}
         answer, written = self._session.finish_service_call(call)
+        self._session.watchdog.progressed = True
         self.content.write(written)
         return answer

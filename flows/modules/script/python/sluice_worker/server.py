@@ -1,13 +1,14 @@
-"""Listens for the engine, and serves one channel after another."""
+"""Listens for the engine, serves its one channel, and then waits to be ended."""
 
 from __future__ import annotations
 
 import faulthandler
 import os
+import signal
 import socket
 from typing import NoReturn
 
-from . import component, errors, lifetime, log, memory, user_code, wire
+from . import component, errors, lifetime, log, memory, wire
 from .channel import Channel
 from .runs import Runner
 from .watchdog import Watchdog
@@ -24,10 +25,10 @@ def serve(socket_path: str) -> NoReturn:
     log.capture_output()
     memory.is_within_limit()
     os.register_at_fork(after_in_child=_leave_channel_to_parent)
+    log.channel = Channel(listener.accept()[0])
+    _Conversation(log.channel).serve()
     while True:
-        log.channel = Channel(listener.accept()[0])
-        _Conversation(log.channel).serve()
-        user_code.forget()
+        signal.pause()
 
 
 def _leave_channel_to_parent() -> None:
@@ -69,7 +70,7 @@ class _Conversation:
             elif request["op"] == "describe":
                 from .nifi import discovery
 
-                reply = discovery.describe(request["paths"])
+                reply = discovery.describe(request["paths"], request["timeout_ms"])
             else:
                 reply = {"error": f"the Python worker did not expect the request {request['op']}"}
         except BaseException as error:
@@ -100,6 +101,6 @@ def _check(request: Json) -> Json:
     from . import isolation
 
     try:
-        return isolation.ask(lambda: component.create(request["component"]).check())
+        return isolation.ask(lambda: component.create(request["component"]).check(), request["timeout_ms"])
     except errors.Error as error:
         return {"problems": [{"message": str(error)}]}

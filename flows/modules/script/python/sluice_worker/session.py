@@ -171,7 +171,6 @@ class Session:
 
     def finish_service_call(self, call: Call) -> tuple[Json, bytes]:
         answer = self._channel.finish_call(call)
-        self.watchdog.progressed = True
         return answer.json(), answer.blob()
 
     def store(self, chunk: bytes) -> int:

@@ -61,16 +61,6 @@ def add_library_directory(directory: str) -> None:
     sys.path.insert(next(installed, len(sys.path)), directory)
 
 
-def forget() -> None:
-    """Makes the next load read all of users' files again."""
-    for name, module in list(sys.modules.items()):
-        if getattr(module, "__dict__", {}).get("__file__") in user_files:
-            del sys.modules[name]
-    sys.path[:] = [entry for entry in sys.path if entry not in _directories]
-    _directories.clear()
-    sys.path_importer_cache.clear()
-
-
 class _SourceLoader(machinery.SourceFileLoader):
     """Neither reads nor writes a .pyc, which misses a change of the same size within the same second."""
 

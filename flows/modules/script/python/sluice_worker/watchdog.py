@@ -15,7 +15,6 @@ from .channel import Channel
 
 _TICK_SECONDS = 0.05
 _REARM_SECONDS = 0.5
-_SIGN_OF_LIFE = wire.frame(wire.LOG, bytes([log.TRACE]), wire.message("the script is still at work"))
 
 
 class Watchdog:
@@ -86,7 +85,7 @@ class Watchdog:
                 last_progress = now
                 # The engine gives up on a worker that is silent for much longer than the time limit.
                 if now - self._channel.last_sent > 1 and not self._channel.is_calling:
-                    self._channel.offer(_SIGN_OF_LIFE, at_once=True)
+                    log.show_life()
             elif self._channel.is_calling:
                 last_progress += _TICK_SECONDS
             elif now - last_progress > self._timeout_seconds:

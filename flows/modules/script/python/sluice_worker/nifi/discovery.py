@@ -12,7 +12,7 @@ from .declaration import Declaration, declarations_in
 from .requirements import release_of
 
 
-def describe(paths: list[str]) -> Json:
+def describe(paths: list[str], timeout_ms: int) -> Json:
     """Of several classes with one name, this takes the highest version, and then the first."""
     found: dict[str, Declaration] = {}
     problems = []
@@ -32,7 +32,7 @@ def describe(paths: list[str]) -> Json:
         elif is_empty:
             problems.append(f"{path} has no Python processor: no class there has an inner class Java that implements "
                             "FlowFileTransform, RecordTransform or FlowFileSource")
-    return {"types": [_describe_apart(each) for each in found.values()], "problems": problems}
+    return {"types": [_describe_apart(each, timeout_ms) for each in found.values()], "problems": problems}
 
 
 def _files_in(path: str, depth: int = 2) -> Iterator[str]:
@@ -50,15 +50,14 @@ def _files_in(path: str, depth: int = 2) -> Iterator[str]:
             yield entry.path
 
 
-def _describe_apart(declaration: Declaration) -> Json:
+def _describe_apart(declaration: Declaration, timeout_ms: int) -> Json:
     try:
-        return isolation.ask(lambda: _describe(declaration))
+        return isolation.ask(lambda: _describe(declaration), timeout_ms)
     except errors.Error as error:
         return {"name": declaration.name, "class": declaration.name, "problem": str(error)}
 
 
 def _describe(declaration: Declaration) -> Json:
-    errors.user_files.clear()
     described = description.describe(declaration.instantiate(), declaration)
     # A change to any of these reloads the processor.
     others = errors.user_files | ({declaration.directory} if declaration.is_in_package else set())

@@ -53,13 +53,16 @@ class RecordTransformer:
         try:
             if reader.schema and reader.schema != self._schema.text:
                 self._schema = RecordSchema.parse(reader.schema)
-            session.count("Records Read", self._transform_all(reader, flowfile))
+            read, written = self._transform_all(reader, flowfile), 0
             for output in self._outputs.values():
                 attributes = output.writer.finish(output.take_block())
-                session.count("Record Written", int(attributes["record.count"]))
+                written += int(attributes["record.count"])
                 session.create(flowfile, output.relationship, {**attributes, **output.attributes},
                                output.writer.content)
             session.transfer(flowfile, "original")
+            # These are NiFi's names.
+            session.count("Records Read", read)
+            session.count("Record Written", written)
         except errors.NOT_THE_FLOWFILES:
             raise
         except Exception:

@@ -29,10 +29,13 @@ class Requirements:
         self._file = file if os.path.isfile(file) else None
         self._missing: list[str] = []
         self._other_versions: list[str] = []
+        self._are_all_checked = True
         for line in declared + list(_lines_of(file, set())):
             match = _REQUIREMENT.fullmatch(line.strip())
             if match and ";" not in line and not match[1].endswith((".whl", ".gz", ".zip")):
                 self._check(match[1], match[2] or "")
+            elif line:
+                self._are_all_checked = False
 
     def problem(self) -> str | None:
         if not self._missing:
@@ -48,10 +51,12 @@ class Requirements:
     def advice(self, module: str | None = None) -> str:
         """How to install what is declared. `module` is one that could not be imported."""
         packages = (["-r", self._file] if self._file else []) + self._declared
+        if module and self._are_all_checked:
+            packages = []
         is_virtual = sys.prefix != sys.base_prefix
         command = shlex.join([sys.executable if is_virtual else "VENV/bin/python3", "-m", "pip", "install",
                               *(packages or ["PACKAGE"])])
-        what = "it" if packages else f"the package that has {module}"
+        what = "what it declares" if packages else f"the package that has {module}"
         if is_virtual:
             return f"To install {what}, run: {command}"
         return (f"To install {what}, name a virtual environment VENV in settings.workers.python, and run: "

@@ -224,6 +224,8 @@ def _parse_type(avro: Any, named: dict[str, DataType]) -> tuple[DataType, bool]:
             return RecordFieldType.CHOICE.getChoiceDataType(options), "null" in avro
         return (options[0] if options else RecordFieldType.STRING.getDataType()), "null" in avro
     node = avro if isinstance(avro, dict) else {"type": avro}
+    if not isinstance(node["type"], str):
+        return _parse_type(node["type"], named)
     kind, logical = node["type"], node.get("logicalType", "").removeprefix("local-").partition("-")[0].upper()
     if kind == "array":
         return RecordFieldType.ARRAY.getArrayDataType(*_parse_type(node["items"], named)), False
