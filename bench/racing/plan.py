@@ -19,7 +19,7 @@ from .engines import Json, Sluice
 from .nifi import ADAPTATIONS, SHIPPED, SYNCED, Nifi, build_launcher, merged
 from .options import NIFI_SIDES
 from .processor_cases import CASES
-from .processor_scenario import processor_types, time_processor
+from .processor_scenario import can_run, processor_types, time_processor
 from .results import Entry
 from .scenarios import PROCESSORS, PROCESSORS_SAMPLE, SCENARIOS, Runner, Scenario
 from .workload_scenarios import work_with_duckdb
@@ -86,7 +86,7 @@ def _processor_heats(options: argparse.Namespace) -> list[Heat]:
     if PROCESSORS not in options.scenarios or "sluice" not in options.sides:
         return []
     version, types = _sluice_version(options), processor_types(options.sluice)
-    kinds = options.types or list(types)
+    kinds = options.types or [kind for kind in types if can_run(kind, options.sluice)]
     for kind in kinds:
         if kind not in types:
             raise BenchError(f"there is no processor {kind!r}: `sluice list` shows the types")

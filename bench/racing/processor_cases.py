@@ -51,6 +51,7 @@ class Case:
     peer: stream_peers.Peer = stream_peers.unused_port  # what is at `port`
     send: Callable[[int, Sequence[bytes], float], None] = post_all  # the client of a listener
     has_large: bool = True  # whether one flowfile can be as large as all the input
+    needs_jvm: bool = False  # it is left out where the JVM worker was not built
     note: str = ""
 
 
@@ -90,6 +91,15 @@ _MQTT = {"Broker URI": "tcp://127.0.0.1:#{port}", "MQTT Specification Version": 
          "Password": PASSWORD, "Client ID": "#{topic}"}
 _AMQP = {"Host Name": "127.0.0.1", "Port": "#{port}", "User Name": USER, "Password": PASSWORD}
 _RECEIVER = {"Hostname": "127.0.0.1", "Port": "#{port}"}
+_GROOVY = {"Script Engine": "Groovy"}
+_MARK = "def file = session.get()\nif (file) session.transfer(session.putAttribute(file, 'seen', 'yes'), SUCCESS)"
+_MARKER = f"""class Mark extends AbstractProcessor {{
+  static final SUCCESS = new Relationship.Builder().name('success').build()
+  Set getRelationships() {{ [SUCCESS] }}
+  void onTrigger(ProcessContext context, ProcessSession session) {{ {_MARK} }}
+}}
+processor = new Mark()"""
+_JVM = "with the JVM's start"
 
 
 def _query(more: Json) -> Case:
@@ -100,6 +110,15 @@ def _query(more: Json) -> Case:
 def _table_source(size: str, more: Json) -> Case:
     return Case(_TABLE | {"Maximum-value Columns": "id", size: 1} | more, input=Input.NOTHING, large={size: 0},
                 stored=Stored.ROWS)
+
+
+def _on_session(properties: Json) -> Case:
+    return Case(properties, needs_jvm=True, note=_JVM)
+
+
+def _on_records(script: str, counted: tuple[str, ...] = _ORIGINAL) -> Case:
+    return Case(_RECORDS | {"Script Language": "Groovy", "Script Body": script}, counted, Input.RECORDS, needs_jvm=True,
+                note=_JVM)
 
 
 CASES = {
@@ -131,11 +150,15 @@ CASES = {
                              ("matched",), Input.JSON),
     "EvaluateXPath": Case({"Destination": "flowfile-attribute", "order": "/order/@id", "city": "/order/customer/city"},
                           ("matched",), Input.XML),
+    "ExecuteGroovyScript": _on_session({"Script Body": _MARK.replace("SUCCESS", "REL_SUCCESS")}),
     "ExecuteProcess": Case({"Command": "echo", "Command Arguments": "hello"}, input=Input.NOTHING, share=_PROCESSES,
                            large={"Command": "cat", "Command Arguments": "sample.txt", "Working Directory": "#{in}"},
                            note="a processor for each flowfile"),
+    "ExecutePython": Case(_RECORDS | {"Script Body": "def transform(order):\n  return order | {'seen': True}"},
+                          input=Input.RECORDS),
     "ExecuteSQL": _query({}),
     "ExecuteSQLRecord": _query({"Record Writer": "writer"}),
+    "ExecuteScript": _on_session(_GROOVY | {"Script Body": _MARK.replace("SUCCESS", "REL_SUCCESS")}),
     "ExecuteStreamCommand": Case({"Command Path": "cat"}, ("output stream",), others=("nonzero status",),
                                  share=_PROCESSES),
     "ExtractText": Case({"f": r'^(\S+) \S+ (\S+) \[([^\]]+)\] "(\S+) (\S+) [^"]*" (\d+) (\d+)',
@@ -153,6 +176,7 @@ CASES = {
     "IdentifyMimeType": Case({"Use Filename In Detection": False}, input=Input.JSON),
     "InvokeHTTP": Case({"HTTP Method": "POST", "HTTP URL": "http://127.0.0.1:#{port}/${id}"}, ("Response",),
                        share=_REQUESTS, peer=accepting_server),
+    "InvokeScriptedProcessor": _on_session(_GROOVY | {"Script Body": _MARKER}),
     "JoltTransformJSON": Case(_SHIFT, input=Input.JSON),
     "JoltTransformRecord": Case(_RECORDS | _SHIFT, input=Input.RECORDS),
     "ListDatabaseTables": Case(_POOL, input=Input.NOTHING, share=_TABLES, stored=Stored.TABLES),
@@ -200,6 +224,10 @@ CASES = {
     "RouteOnContent": Case({"Match Requirement": "content must contain match", "failed": r'" [45]\d\d '},
                            ("failed", "unmatched")),
     "RouteText": Case({"Matching Strategy": "Contains", "posts": "POST"}, _ORIGINAL, others=("posts",)),
+    "ScriptedFilterRecord": _on_records("record.getValue('amount') > 5000"),
+    "ScriptedPartitionRecord": _on_records("record.getValue('paid')"),
+    "ScriptedTransformRecord": _on_records("record.setValue('paid', true)\nrecord", ("success",)),
+    "ScriptedValidateRecord": _on_records("record.getValue('amount') > 5000"),
     "SegmentContent": Case({"Segment Size": "100 B"}, _ORIGINAL, large={"Segment Size": "150 B"}),
     "SplitContent": Case({"Byte Sequence Format": "Text", "Byte Sequence": " - "}, _ORIGINAL),
     "SplitJson": Case({"JsonPath Expression": "$.customer.*"}, _ORIGINAL, Input.JSON,

@@ -49,6 +49,11 @@ def processor_types(sluice: Path) -> dict[str, list[str]]:
             for spec in json.loads(subprocess.check_output([sluice, "list", "--json"])) if not spec["provides"]}
 
 
+def can_run(kind: str, sluice: Path) -> bool:
+    jvm_worker = sluice.resolve().with_name("sluice-modules") / "script/jvm/sluice-worker.jar"
+    return kind not in CASES or not CASES[kind].needs_jvm or jvm_worker.exists()
+
+
 def time_processor(kind: str, relationships: list[str], runs: int, space: Workspace, sample: Sample) -> Figures:
     case = CASES[kind]
     few = replace(sample, lines=max(2, round(sample.lines * case.share)))

@@ -21,6 +21,7 @@ from racing.file_scenario import SmallFiles, check_files, move_with_loop
 from racing.latency_scenario import percentile_99
 from racing.nifi import HOME
 from racing.record_scenarios import check_conversion
+from racing.processor_scenario import can_run
 from racing.results import Entry, Results
 from racing.scenarios import SCENARIOS
 from racing.stamped_log import StampedLog
@@ -54,6 +55,8 @@ class RaceCase(unittest.TestCase):
 class RaceTest(RaceCase):
     def test_sluice_and_the_baselines_fill_every_row(self):
         scenarios = {one.name: one for one in SCENARIOS if not one.needs or shutil.which(one.needs)}
+        if not can_run("ExecuteScript", Path(SLUICE)):
+            del scenarios["groovy"]
         table = self.race(*scenarios, "--sides", "sluice,baselines").stdout
         results = Results.read(self.results)
         for row in (row for row in ROWS if row.scenario in scenarios):

@@ -9,7 +9,7 @@ from pathlib import Path
 from harness.figures import TIME, BenchError
 from racing.metrics import EACH_CPU, EACH_TIME
 from racing.processor_cases import CASES
-from racing.processor_scenario import processor_types
+from racing.processor_scenario import can_run, processor_types
 from racing.processor_table import processor_rows
 from racing.results import Entry, Results
 from racing.targets import judge
@@ -69,8 +69,9 @@ class RunTest(RaceCase):
     def test_every_type_of_processor_has_a_case_that_runs(self):
         table = self.race("processors", "--sides", "sluice", "--scale", "0.0002").stdout
         self.assertEqual(set(processor_types(SLUICE)), set(CASES))
-        self.assertEqual(set(Results.read(self.results).scenarios["processors"]), set(CASES))
-        for kind in CASES:
+        kinds = {kind for kind in CASES if can_run(kind, Path(SLUICE))}
+        self.assertEqual(set(Results.read(self.results).scenarios["processors"]), kinds)
+        for kind in kinds:
             self.assertIn(f"| {kind} ", table)
 
     def test_types_can_be_chosen_among_those_that_exist(self):
