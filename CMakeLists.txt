@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Sluice VERSION 0.8.0 DESCRIPTION "A durable dataflow engine" LANGUAGES CXX)
+project(Sluice VERSION 0.9.0 DESCRIPTION "A durable dataflow engine" LANGUAGES CXX)
 
 include(CMakeDependentOption)
 include(GNUInstallDirs)

@@ -58,7 +58,12 @@ endforeach()
 
 file(GLOB flow_tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   conformance/*.json processors/*.json ${PROJECT_SOURCE_DIR}/examples/*.test.json
-  ${PROJECT_SOURCE_DIR}/examples/recipes/*.test.json)
+  ${PROJECT_SOURCE_DIR}/examples/recipes/*.test.json script/*python*.json)
+if(TARGET sluice_jvm_worker)
+  file(GLOB script_tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} script/*.json)
+  list(APPEND flow_tests ${script_tests})
+  list(REMOVE_DUPLICATES flow_tests)
+endif()
 foreach(file IN LISTS flow_tests)
   add_test(NAME ${file} COMMAND sluice test ${file} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${file} PROPERTIES TIMEOUT 240 ENVIRONMENT TZ=UTC)
