@@ -151,10 +151,15 @@ os::Program worker_command(WorkerKind kind, const WorkerSettings& settings, cons
     arguments.insert(arguments.end(),
                      {fmt::format("-Xmx{}k", settings.memory.bytes / 1024), "-XX:-UsePerfData",
                       "-XX:-CreateCoredumpOnCrash", "-XX:ErrorFile=" + (directory / crash_log_name).string()});
+    // The JVM refuses the cache together with these flags.
+    const bool has_own_cache = std::ranges::any_of(settings.java_options, [](const std::string& option) {
+      return option.starts_with("-Xshare") || option.starts_with("-XX:Shared") || option.starts_with("-XX:AOT");
+    });
+    const fs::path cache = files / fmt::format("classes-{}.aot", java_version(arguments[0]).value_or(0));
+    if (!has_own_cache && access(cache.c_str(), R_OK) == 0) arguments.push_back("-XX:AOTCache=" + cache.string());
     arguments.insert(arguments.end(), settings.java_options.begin(), settings.java_options.end());
-    arguments.insert(
-        arguments.end(),
-        {"-cp", fmt::format("{}:{}", (files / worker_jar).string(), (files / "lib/*").string()), "sluice.worker.Main"});
+    // The jar's manifest lists the libraries, in the order that the cache was made with.
+    arguments.insert(arguments.end(), {"-cp", files / worker_jar, "sluice.worker.Main"});
   } else {
     program.variables["SLUICE_WORKER_MEMORY"] = std::to_string(settings.memory.bytes);
     arguments.push_back(files / worker_script);

@@ -4,7 +4,7 @@ option(SLUICE_JVM_WORKER "Build the worker that runs NiFi's scripts and Java com
 
 set(output ${SLUICE_WORKER_BUILD_DIR}/jvm)
 
-# Sets `result` to the folder of the first JDK of version 21 or later, or to nothing.
+# Sets `result` to the folder of the first JDK of version 21 or later, or to nothing, and `result`_version.
 function(sluice_find_jdk result)
   set(candidates $ENV{JAVA_HOME})
   find_program(javac_on_path javac NO_CACHE)
@@ -20,6 +20,7 @@ function(sluice_find_jdk result)
       file(STRINGS ${home}/release version REGEX "^JAVA_VERSION=")
       if(version MATCHES "\"([0-9]+)" AND CMAKE_MATCH_1 GREATER_EQUAL 21)
         set(${result} ${home} PARENT_SCOPE)
+        set(${result}_version ${CMAKE_MATCH_1} PARENT_SCOPE)
         return()
       endif()
     endif()
@@ -62,10 +63,29 @@ add_custom_command(OUTPUT ${output}/sluice-worker.jar DEPENDS ${sources} librari
   COMMAND ${CMAKE_COMMAND} -E rm -rf maven ${output}/sluice-worker.jar
   COMMAND ${maven} compile jar:jar)
 configure_file(options ${output}/options COPYONLY)
-
 add_custom_target(sluice_jvm_worker ALL DEPENDS ${output}/sluice-worker.jar)
+set(complete sluice_jvm_worker)
+
+# From version 25 on, a JVM can start from a cache of the classes that a training run has loaded and linked. Any other
+# release than the one that made the cache ignores it.
+if(jdk_version GREATER_EQUAL 25)
+  set(cache ${output}/classes-${jdk_version}.aot)
+  set(samples ${CMAKE_CURRENT_SOURCE_DIR}/training)
+  file(GLOB sample_files ${samples}/*)
+  add_custom_command(OUTPUT ${cache} DEPENDS ${output}/sluice-worker.jar options ${sample_files} VERBATIM
+    COMMENT "Making the JVM worker's class cache"
+    COMMAND ${jdk}/bin/java @${output}/options -XX:TieredStopAtLevel=1 -XX:AOTMode=record -XX:AOTConfiguration=classes.config
+      -cp ${output}/sluice-worker.jar sluice.worker.Training ${samples}/Groovy ${samples}/python ${samples}/ECMAScript
+      > training.log
+    COMMAND ${jdk}/bin/java @${output}/options -XX:AOTMode=create -XX:AOTConfiguration=classes.config -XX:AOTCache=${cache}
+      -cp ${output}/sluice-worker.jar > training.log
+    COMMAND ${CMAKE_COMMAND} -E rm -f classes.config)
+  set(complete sluice_jvm_class_cache)
+  add_custom_target(${complete} ALL DEPENDS ${cache})
+  add_dependencies(${complete} sluice_jvm_worker)
+endif()
 if(TARGET sluice_script_module)
-  add_dependencies(sluice_script_module sluice_jvm_worker)
+  add_dependencies(sluice_script_module ${complete})
 endif()
 
 if(SLUICE_INSTALL_MODULES)

@@ -3,6 +3,7 @@ package sluice.worker;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.io.PrintStream;
 import java.net.StandardProtocolFamily;
 import java.net.UnixDomainSocketAddress;
 import java.nio.channels.ServerSocketChannel;
@@ -26,30 +27,45 @@ public final class Main {
 
   public static void main(String[] arguments) throws IOException {
     Path socket = Path.of(arguments[0]).toAbsolutePath();
-    directory = socket.getParent();
-    ServerSocketChannel listener = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
-    listener.bind(UnixDomainSocketAddress.of(socket), BACKLOG);
     InputStream lifeline = System.in;
-    System.setIn(InputStream.nullInputStream());
-    new Thread(() -> endWith(lifeline, socket), "lifetime").start();
-    System.out.println("ready");
-    Output.capture();
-    Watchdog.start();
-    for (long count = 1;; count++) {
-      new Thread(null, new Conversation(new Channel(listener.accept())), "channel-" + count, STACK_BYTES).start();
+    PrintStream engine = System.out;
+    listen(socket);
+    engine.println("ready");
+    try {
+      // The standard input ends when the engine does, even if that is killed.
+      lifeline.transferTo(OutputStream.nullOutputStream());
+    } finally {
+      end(socket, 0);
     }
   }
 
-  /** The standard input ends when the engine does, even if that is killed. */
-  private static void endWith(InputStream lifeline, Path socket) {
+  static void listen(Path socket) throws IOException {
+    directory = socket.getParent();
+    ServerSocketChannel listener = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
+    listener.bind(UnixDomainSocketAddress.of(socket), BACKLOG);
+    System.setIn(InputStream.nullInputStream());
+    Output.capture();
+    Watchdog.start();
+    new Thread(() -> accept(listener), "listener").start();
+  }
+
+  /** Runs no shutdown hooks, since one of users' code might never return. */
+  static void end(Path socket, int status) {
     try {
-      lifeline.transferTo(OutputStream.nullOutputStream());
-    } catch (IOException e) {
-      Output.printDirectly("the standard input cannot be read: " + e);
-    } finally {
       socket.toFile().delete();
       socket.getParent().toFile().delete();
-      Runtime.getRuntime().halt(0);
+    } finally {
+      Runtime.getRuntime().halt(status);
+    }
+  }
+
+  private static void accept(ServerSocketChannel listener) {
+    try {
+      for (long count = 1;; count++) {
+        new Thread(null, new Conversation(new Channel(listener.accept())), "channel-" + count, STACK_BYTES).start();
+      }
+    } catch (IOException | OutOfMemoryError e) {
+      Exits.halt("the JVM worker cannot take a connection: " + e);
     }
   }
 }

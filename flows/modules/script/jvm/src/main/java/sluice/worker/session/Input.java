@@ -14,6 +14,8 @@ final class Input extends Source {
     GONE
   }
 
+  /** Its place in its run. */
+  final int index;
   final long size;
   final long entryMillis;
   final long lineageStartMillis;
@@ -22,8 +24,9 @@ final class Input extends Source {
   Map<String, String> values;
   Status status = Status.QUEUED;
 
-  Input(long id, long size, long entryMillis, long lineageStartMillis, Map<String, String> attributes) {
+  Input(int index, long id, long size, long entryMillis, long lineageStartMillis, Map<String, String> attributes) {
     super(id, null);
+    this.index = index;
     this.size = size;
     this.entryMillis = entryMillis;
     this.lineageStartMillis = lineageStartMillis;

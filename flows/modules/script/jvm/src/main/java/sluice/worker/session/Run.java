@@ -21,6 +21,7 @@ final class Run {
   /** Null if it is unchanged. */
   final Map<String, String> state;
   final int inputCount;
+  /** One that is gone becomes null, so that it is garbage while it is still young. */
   final List<Input> decoded = new ArrayList<>();
 
   private final int flags;
@@ -51,16 +52,21 @@ final class Run {
     return (flags & flag) != 0;
   }
 
-  Input input(int index) {
+  /** Null if a session has taken it. */
+  Input queued(int index) {
     while (decoded.size() <= index) {
       decoded.add(decode());
     }
-    return decoded.get(index);
+    Input input = decoded.get(index);
+    if (input != null && input.status == Input.Status.GONE) {
+      decoded.set(index, null);
+    }
+    return input != null && input.status == Input.Status.QUEUED ? input : null;
   }
 
   /** The index of the first input that no session has taken, or inputCount. */
   int firstQueued() {
-    while (firstQueued < inputCount && input(firstQueued).status != Input.Status.QUEUED) {
+    while (firstQueued < inputCount && queued(firstQueued) == null) {
       firstQueued++;
     }
     return firstQueued;
@@ -72,7 +78,8 @@ final class Run {
   }
 
   private Input decode() {
-    Input input = new Input(frame.u64(), frame.u64(), frame.u64(), frame.u64(), new HashMap<>(lastAttributes));
+    Input input =
+        new Input(decoded.size(), frame.u64(), frame.u64(), frame.u64(), frame.u64(), new HashMap<>(lastAttributes));
     frame.applyChanges(input.attributes);
     lastAttributes = input.attributes;
     if (frame.flag()) {

@@ -77,8 +77,8 @@ public abstract class SessionRecords implements ProcessSession {
   public List<FlowFile> get(FlowFileFilter filter) {
     List<FlowFile> taken = new ArrayList<>();
     Run run = task.run;
-    for (int index = nextQueued(run, 0); index >= 0; index = nextQueued(run, index + 1)) {
-      FlowFileRecord record = new FlowFileRecord(task, run.input(index));
+    for (Input input = nextQueued(run, null); input != null; input = nextQueued(run, input)) {
+      FlowFileRecord record = new FlowFileRecord(task, input);
       FlowFileFilter.FlowFileFilterResult result;
       try {
         result = filter.filter(record.current);
@@ -121,9 +121,9 @@ public abstract class SessionRecords implements ProcessSession {
     int count = 0;
     long bytes = 0;
     Run run = task.run;
-    for (int index = nextQueued(run, 0); index >= 0; index = nextQueued(run, index + 1)) {
+    for (Input input = nextQueued(run, null); input != null; input = nextQueued(run, input)) {
       count++;
-      bytes += run.input(index).size;
+      bytes += input.size;
     }
     return new QueueSize(count, bytes);
   }
@@ -335,7 +335,7 @@ public abstract class SessionRecords implements ProcessSession {
     if (run == null || run.firstQueued() == run.inputCount) {
       return null;
     }
-    FlowFileRecord record = new FlowFileRecord(task, run.input(run.firstQueued()));
+    FlowFileRecord record = new FlowFileRecord(task, run.queued(run.firstQueued()));
     take(record);
     return record.current;
   }
@@ -360,18 +360,18 @@ public abstract class SessionRecords implements ProcessSession {
     records.add(record);
   }
 
-  /** The index of the first queued input from `start` on, which is then decoded, or -1. */
-  private int nextQueued(Run run, int start) {
+  /** The first queued input after `last`. Either may be null. */
+  private Input nextQueued(Run run, Input last) {
     channel.lock();
     try {
       if (run != null && run == task.run) {
-        for (int index = Math.max(start, run.firstQueued()); index < run.inputCount; index++) {
-          if (run.input(index).status == Input.Status.QUEUED) {
-            return index;
+        for (int index = last == null ? run.firstQueued() : last.index + 1; index < run.inputCount; index++) {
+          if (run.queued(index) != null) {
+            return run.queued(index);
           }
         }
       }
-      return -1;
+      return null;
     } finally {
       channel.unlock();
     }

@@ -221,8 +221,10 @@ public final class Task {
   void endRun(boolean awaitsSync) {
     commitLeftovers();
     for (Input input : run.decoded) {
-      input.array = null;  // A held input would keep the whole frame in memory.
-      held.add(input);
+      if (input != null) {
+        input.array = null;  // A held input would keep the whole frame in memory.
+        held.add(input);
+      }
     }
     held.removeIf(input -> {
       input.status = input.status == Input.Status.TAKEN ? input.status : Input.Status.GONE;
