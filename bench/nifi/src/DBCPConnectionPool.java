@@ -11,8 +11,8 @@ import org.apache.nifi.dbcp.DBCPService;
 import org.apache.nifi.processor.exception.ProcessException;
 
 /**
- * Stands in for NiFi's service of this name, which needs a class loader of its own. It has the same pool inside, Commons
- * DBCP, with as many connections as there are tasks.
+ * Stands in for NiFi's service of this name, which needs a class loader of its own. It has the same pool inside,
+ * Commons DBCP, with as many connections as there are tasks.
  */
 public final class DBCPConnectionPool extends AbstractControllerService implements DBCPService {
     private static final PropertyDescriptor URL =

@@ -8,8 +8,9 @@
   <properties>
     <nifi>2.3.0</nifi>
     <groovy>4.0.32</groovy>
+    <sluice.root>${project.basedir}/../../../..</sluice.root>
     <!-- Where intermediate files go, and where the jar and lib/ go. -->
-    <sluice.work>${project.basedir}/../../../../build/jvm</sluice.work>
+    <sluice.work>${sluice.root}/build/jvm</sluice.work>
     <sluice.output>${sluice.work}/output</sluice.output>
     <maven.compiler.release>21</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
@@ -126,6 +127,25 @@
         <configuration>
           <outputDirectory>${sluice.output}/lib</outputDirectory>
           <includeScope>runtime</includeScope>
+        </configuration>
+      </plugin>
+      <!-- For tools/lint. -->
+      <plugin>
+        <artifactId>maven-checkstyle-plugin</artifactId>
+        <version>3.6.0</version>
+        <dependencies>
+          <dependency><groupId>com.puppycrawl.tools</groupId><artifactId>checkstyle</artifactId>
+            <version>10.21.4</version></dependency>
+        </dependencies>
+        <configuration>
+          <configLocation>${project.basedir}/checkstyle.xml</configLocation>
+          <includeResources>false</includeResources>
+          <sourceDirectories>
+            <sourceDirectory>${sluice.root}/bench</sourceDirectory>
+            <sourceDirectory>${sluice.root}/examples</sourceDirectory>
+            <sourceDirectory>${sluice.root}/flows</sourceDirectory>
+            <sourceDirectory>${sluice.root}/tests</sourceDirectory>
+          </sourceDirectories>
         </configuration>
       </plugin>
     </plugins>

@@ -51,7 +51,8 @@ final class Check {
   static String message(ValidationResult result) {
     String explanation = Objects.requireNonNullElse(result.getExplanation(), "it is not valid");
     String subject = Objects.requireNonNullElse(result.getSubject(), "");
-    return subject.isEmpty() || NAMES_LINE.matcher(explanation).lookingAt() ? explanation : subject + ": " + explanation;
+    boolean standsAlone = subject.isEmpty() || NAMES_LINE.matcher(explanation).lookingAt();
+    return standsAlone ? explanation : subject + ": " + explanation;
   }
 
   private static Instance create(Component component, List<Instance> instances, Conversation conversation)

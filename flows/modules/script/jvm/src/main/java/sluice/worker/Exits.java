@@ -36,7 +36,7 @@ public final class Exits {
     try {
       message = Failures.withPlace(thrown, component, message);
     } finally {
-      // Any thread may be the one that finds the heap full. The engine finds out whose fault it is by trying each alone.
+      // Any thread may find the heap full. The engine learns whose fault it is by trying each channel alone.
       if (conversation == null || Watchdog.channelCount() > 1) {
         halt(message);
       } else {

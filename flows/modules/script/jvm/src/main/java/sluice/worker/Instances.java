@@ -5,7 +5,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** The components that one channel uses. Channels that give the same id share an instance, and the last one stops it. */
+/** The components that one channel uses. Channels that give the same id share one, and the last stops it. */
 final class Instances {
   private static final Map<String, Instance> SHARED = new HashMap<>();
 

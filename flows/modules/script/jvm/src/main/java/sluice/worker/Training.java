@@ -54,7 +54,8 @@ public final class Training {
     run.u32(FLOWFILES);
     for (int i = 0; i < FLOWFILES; i++) {
       String json = "{\"label\": \"Item " + i + "\", \"weight\": " + i + ".5, \"sizes\": [1, 2], \"sold\": true}";
-      run.u64(2L * i + 1).u64(json.length()).u64(0).u64(0).changes(Map.of("filename", "item" + i)).flag(true).text(json);
+      run.u64(2L * i + 1).u64(json.length()).u64(0).u64(0).changes(Map.of("filename", "item" + i));
+      run.flag(true).text(json);
     }
     exchange(channel, FrameType.END);
     channel.close();

@@ -22,7 +22,8 @@ final class NamedServices<T> extends LinkedHashMap<String, T> {
     Map<String, T> services = new NamedServices<>(prefix);
     for (String name : List.copyOf(variables.properties().keySet())) {
       if (name.startsWith(prefix + ".")) {
-        services.put(name.substring(prefix.length() + 1), variables.properties().remove(name).asControllerService(type));
+        services.put(name.substring(prefix.length() + 1),
+            variables.properties().remove(name).asControllerService(type));
       }
     }
     return Collections.unmodifiableMap(services);

@@ -175,6 +175,7 @@ public final class InstanceLog implements ComponentLog {
       message += ": " + Failures.describe(cause);
     }
     // The engine names the processor whose channel this is.
-    Output.log(instance.conversation(), level, instance.code() instanceof Processor ? message : getName() + ": " + message);
+    String prefix = instance.code() instanceof Processor ? "" : getName() + ": ";
+    Output.log(instance.conversation(), level, prefix + message);
   }
 }

@@ -101,7 +101,8 @@ final class Discovery {
       connection.setUseCaches(false);  // The cache would keep a jar that has been replaced.
       try (InputStream in = connection.getInputStream()) {
         new String(in.readNBytes(1 << 20), StandardCharsets.UTF_8).lines()
-            .map(line -> line.replaceAll("\\uFEFF|#.*", "").strip()).filter(line -> !line.isEmpty()).forEach(names::add);
+            .map(line -> line.replaceAll("\\uFEFF|#.*", "").strip()).filter(line -> !line.isEmpty())
+            .forEach(names::add);
       }
     }
     return names;

@@ -79,7 +79,7 @@ final class BlockBuilder {
     return totalBytes;
   }
 
-  /** Ends the block, and returns its length in bytes(), which is 0 if it has no record. The next add() starts another. */
+  /** Ends the block, and returns its length in bytes(), or 0 if it has no record. The next add() starts another. */
   int end() {
     if (isEmpty) {
       return 0;

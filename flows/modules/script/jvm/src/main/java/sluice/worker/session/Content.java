@@ -2,7 +2,7 @@ package sluice.worker.session;
 
 import sluice.worker.wire.FrameWriter;
 
-/** A flowfile's content: a range of one source, after the content `before`. Immutable, so versions share their start. */
+/** A flowfile's content: a range of one source, after the content `before`. Immutable, so it can be shared. */
 final class Content {
   static final Content EMPTY = new Content(null, null, 0, 0);
 

@@ -5,7 +5,7 @@ import java.util.HashMap;
 import java.util.Map;
 import org.apache.nifi.flowfile.FlowFile;
 
-/** A flowfile at one moment. Its attributes are an input's map and the changes to it, so a new version copies little. */
+/** A flowfile at one moment. Its attributes are an input's map and the changes to it, so a change copies little. */
 public final class FlowFileVersion implements FlowFile {
   static final String UUID = "uuid";
 

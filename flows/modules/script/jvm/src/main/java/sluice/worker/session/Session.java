@@ -25,8 +25,8 @@ import sluice.worker.wire.FrameType;
 import sluice.worker.wire.FrameWriter;
 
 /**
- * NiFi's ProcessSession. The engine learns of its flowfiles only when it commits. It may outlive its trigger and be used
- * again after a commit, and one thread may use it at a time.
+ * NiFi's ProcessSession. The engine learns of its flowfiles only when it commits. It may outlive its trigger and be
+ * used again after a commit, and one thread may use it at a time.
  */
 public final class Session extends SessionStreams {
   /** Keeps an `output` below the largest frame, at 3 bytes for each character. */
@@ -127,7 +127,7 @@ public final class Session extends SessionStreams {
       throw new IllegalArgumentException("flowfiles can migrate only to another session from the session factory");
     }
     if (owner.task != task) {
-      throw new IllegalArgumentException("flowfiles cannot migrate from one task to another: give the processor one task");
+      throw new IllegalArgumentException("flowfiles cannot migrate between tasks: give the processor one task");
     }
     if (flowFiles == null || flowFiles.isEmpty()) {
       throw new IllegalArgumentException("there are no flowfiles to migrate");

@@ -54,7 +54,7 @@ public final class FrameWriter {
     return bytes(text.getBytes(StandardCharsets.UTF_8));
   }
 
-  /** Text for people to read. If it is long, it is cut after a line, so that no secret is cut in two and left unmasked. */
+  /** Text for people to read. A long one is cut between words, since half a secret would not be masked. */
   public FrameWriter message(String text) {
     if (text.length() <= MAX_MESSAGE_CHARS) {
       return text(text);
