@@ -48,11 +48,14 @@ class Sessions(ScriptTest):
         """, {"doubled": "${fragment.index:multiply(2)}", "turn": "${nextInt()}"}))
         flow["processors"]["split"] = {"type": "SplitText", "terminate": ["original"],
                                        "properties": {"Line Split Count": 1}}
-        flow["processors"]["extract"] = {"type": "ExtractText", "terminate": ["unmatched"],
-                                         "properties": {it: f"{it}=(\\d*)" for it in "abc"}}
+        flow["processors"]["extract"] = groovy("""
+            def file = session.get()
+            def pairs = session.read(file).withCloseable { it.text }.split().collectEntries { it.split('=', 2) }
+            session.transfer(session.putAllAttributes(file, pairs), REL_SUCCESS)
+        """)
         flow["connections"][0:1] = [{"from": "read", "on": "success", "to": "split"},
                                     {"from": "split", "on": "splits", "to": "extract"},
-                                    {"from": "extract", "on": "matched", "to": "script"}]
+                                    {"from": "extract", "on": "success", "to": "script"}]
         lines = ["a=1 b=2", "b=2", "a=1 b=2", "a=1 b=3", "c=", "a= c=1", "b=2 c=1", "a=1"] * 2
         self.run_once(flow, {"lines": "\n".join(lines)})
         self.assertEqual(self.written(), {str(turn + 1): f"{2 * turn + 2} {turn} {line}"

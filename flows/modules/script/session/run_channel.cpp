@@ -88,7 +88,6 @@ Frame RunChannel::receive(const std::stop_token& stop) {
   if (now < *stop_deadline_) {
     if (const std::optional<Frame> frame = channel_.try_receive({}, *stop_deadline_ - now)) return *frame;
   }
-  channel_.abandon();
   throw Stopped();
 }
 

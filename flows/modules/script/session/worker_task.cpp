@@ -91,7 +91,10 @@ class WorkerTask::Run {
     run_.roll_back();
     run_.hold({}, false);
     step_.content().discard();
-    if (const std::unique_ptr<RunChannel> closed = std::move(channel_)) closed->channel().log_output(step_);
+    if (const std::unique_ptr<RunChannel> closed = std::move(channel_)) {
+      closed->channel().abandon();
+      closed->channel().log_output(step_);
+    }
   }
 
   /// For a worker that has ended without `dying`. Returns whether the run is over.
