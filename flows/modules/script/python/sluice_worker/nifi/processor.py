@@ -49,6 +49,10 @@ class NifiProcessor(Component):
         known = {descriptor.name for descriptor in descriptors}
         problems: list[Json] = [{"property": name, "message": f"{self._declaration.name} has no such property"}
                                 for name in self.properties if name not in known]
+        in_jvm = {service["id"] for service in self.definition.get("services", []) if "native" not in service}
+        problems += [{"property": each.name, "message": "a Python processor needs one of Sluice's own services here"}
+                     for each in (description.READER, description.WRITER)
+                     if each.name in self.properties and self.properties[each.name].service in in_jvm]
         problems += validation.validate(self._processor, ValidationContext(descriptors, self.properties))
         warnings = [self._declaration.requirements().warning(), validation.state_at_stop(self._processor)]
         problems += [{"message": warning, "warning": True} for warning in warnings if warning]
