@@ -92,7 +92,9 @@ Component::Component(Setup& setup, WorkerKind kind, std::string class_name, std:
 
 void Component::add_property(Setup& setup, const PropertySpec& rules, const std::string& name, bool is_dynamic) {
   ComponentProperty property{.name = name, .expression = setup.expression(name), .is_dynamic = is_dynamic};
-  property.is_expression = !property.expression.constant();
+  // Code may evaluate the raw value itself, so `$${a}` must not reach it as the constant `${a}`.
+  property.is_expression =
+      !property.expression.constant() || property.expression.source().find("${") != std::string::npos;
   property.value = property.is_expression ? with_parameters(setup, property.expression.source()) : setup.text(name);
   if (auto service = setup.service<Service>(name)) {
     property.service_id = add_service(property.value, std::move(service), rules.service);

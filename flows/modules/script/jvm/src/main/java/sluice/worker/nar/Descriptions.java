@@ -160,10 +160,18 @@ public final class Descriptions {
     json.put("name", documented.isEmpty() ? "name" : documented.getFirst().name());
     json.put("summary", documented.isEmpty() ? "" : documented.getFirst().description());
     json.put("may_be_sensitive", type.isAnnotationPresent(SupportsSensitiveDynamicProperties.class));
-    if (documented.stream().anyMatch(each -> nameOf(each.expressionLanguageScope()).equals("flowfile"))) {
+    if (documented.stream().anyMatch(Descriptions::readsFlowFile)) {
       json.put("expressions", "flowfile");
     }
     return json;
+  }
+
+  private static boolean readsFlowFile(DynamicProperty property) {
+    try {
+      return property.expressionLanguageScope() == ExpressionLanguageScope.FLOWFILE_ATTRIBUTES;
+    } catch (EnumConstantNotPresentException e) {
+      return false;  // NiFi 1's VARIABLE_REGISTRY
+    }
   }
 
   private static PropertyDescriptor sampleDynamicProperty(ConfigurableComponent component) {

@@ -18,7 +18,9 @@ public final class LoadFailures {
   }
 
   private static Throwable unwrap(Throwable thrown) {
-    boolean isWrapper = thrown instanceof InvocationTargetException || thrown instanceof ExceptionInInitializerError;
+    // Each later use of a class that failed to initialize has the text of the first failure as its cause.
+    boolean isWrapper = thrown instanceof InvocationTargetException || thrown instanceof ExceptionInInitializerError
+        || thrown.getCause() instanceof ExceptionInInitializerError;
     return isWrapper && thrown.getCause() != null ? unwrap(thrown.getCause()) : thrown;
   }
 
@@ -40,9 +42,8 @@ public final class LoadFailures {
       }
       furthest = each.nar.id().equals("nifi-jetty-nar") ? furthest : each;
     }
-    boolean lacksClass = cause instanceof NoClassDefFoundError || cause instanceof ClassNotFoundException;
-    if (!lacksClass) {
-      return !String.valueOf(cause.getMessage()).matches("(?s).*org[./]apache[./]nifi[./].*") ? ""
+    if (!cause.toString().matches("(?s).*(NoClassDefFoundError|ClassNotFoundException).*")) {
+      return !cause.toString().matches("(?s).*org[./]apache[./]nifi[./].*") ? ""
           : "; it seems to be built for NiFi 1, or for another release whose API differs from the worker's: " + rebuild;
     }
     if (furthest.nar != null && !furthest.nar.parentId().isEmpty()) {
