@@ -26,7 +26,8 @@ constexpr auto alternatives = std::to_array<Alternative>({
     {"DeduplicateRecord SampleRecord", "use QueryRecord, with SELECT DISTINCT, GROUP BY or LIMIT"},
     {"DeleteFile", "use FetchFile with the Completion Strategy Delete File"},
     {"DistributedMapCacheClientService DistributedMapCacheServer MapCacheClientService MapCacheServer",
-     "it is not needed, as the cache is built in: remove it, and give any name in Distributed Cache Service"},
+     "it is not needed, as the cache is built in: remove it, and give any name in Distributed Cache Service (but "
+     "scripts and processors from a NAR cannot use that cache)"},
     {"EvaluateXQuery", "use EvaluateXPath where an XPath will do"},
     {"ExtractGrok", "use ExtractText with named groups"},
     {"FilterAttribute", "use UpdateAttribute's Delete Attributes Expression"},

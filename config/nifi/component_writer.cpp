@@ -83,7 +83,7 @@ const std::string& ComponentWriter::use(Service& service) {
 std::string ComponentWriter::cache_namespace(const std::string& id, const Group& group) {
   Service* service = find_service(id, group);
   if (service == nullptr) return flow_.outside_services.contains(id) ? flow_.outside_services.at(id) : id;
-  if (!service->name.empty()) return service->name;
+  if (!service->cache_namespace.empty()) return service->cache_namespace;
   const Component& client = *service->component;
   const auto setting = [&](std::string_view key, const char* otherwise) {
     const std::string* value = client.value_of(key);
@@ -97,11 +97,11 @@ std::string ComponentWriter::cache_namespace(const std::string& id, const Group&
                              quote(client.name), printable(client.type)));
     const Service* pool =
         find_service(setting("redis-connection-pool", setting("Redis Connection Pool", "").c_str()), *service->group);
-    return service->name = names_.take(pool != nullptr ? pool->component->name : client.name);
+    return service->cache_namespace = names_.take(pool != nullptr ? pool->component->name : client.name);
   }
   std::string host = slug(setting("Server Hostname", ""), ".");
   if (host == "127.0.0.1" || host == "1" || host.starts_with("hostname")) host = "localhost";
-  return service->name = host + ":" + slug(setting("Server Port", "4557"), "");
+  return service->cache_namespace = host + ":" + slug(setting("Server Port", "4557"), "");
 }
 
 /// Returns the name under which the flow refers to the absent service.
@@ -138,16 +138,10 @@ Json ComponentWriter::write_value(const Property& property, const PropertySpec* 
   }
 
   const std::string id = translator_.resolve(value, owner.group);
-  const bool takes_java_cache = rules != nullptr && rules->type == PropertyType::text && !rules->other_services.empty();
-  if (takes_java_cache || (rules != nullptr && rules->name == cache_client_property)) {
-    const Service* client = takes_java_cache ? find_service(id, owner.group) : nullptr;
-    // NiFi's own client and server are what the built-in cache replaces.
-    if (client == nullptr || spec_of(*client->component) == nullptr ||
-        client->component->value_of("Server Hostname") != nullptr)
-      return cache_namespace(id, owner.group);
-  }
+  if (rules != nullptr && rules->name == cache_client_property && rules->type != PropertyType::service)
+    return cache_namespace(id, owner.group);
   const bool may_name_service = rules == nullptr || is_read_by_users_code(*rules);
-  if (may_name_service || rules->type == PropertyType::service || takes_java_cache) {
+  if (may_name_service || rules->type == PropertyType::service) {
     if (Service* service = find_service(id, owner.group)) {
       const std::string& name = use(form_for(*service, rules));
       report_.users.emplace("service " + quote(name), owner.title);
@@ -259,7 +253,13 @@ Json ComponentWriter::write(const Component& component, const Group& group, cons
 Json ComponentWriter::write_services() {
   Json services = Json::object();
   for (; !unwritten_.empty(); unwritten_.pop_front()) {
-    const auto& [component, group, name] = *unwritten_.front();
+    const auto& [component, group, name, namespace_name] = *unwritten_.front();
+    if (!namespace_name.empty()) {
+      report_.warn(component->location,
+                   fmt::format("service {}: only Java code uses it here, and does not see what Sluice's own processors "
+                               "keep in the built-in cache",
+                               quote(name)));
+    }
     Json json = write(*component, *group, name, false);
     if (!component->comment.empty()) json.add("comment", component->comment);
     json.set_location(component->location);

@@ -32,7 +32,8 @@ class ComponentWriter {
   struct Service {
     const Component* component;
     const Group* group;
-    std::string name;  ///< once it is in use
+    std::string name;             ///< once it is in use
+    std::string cache_namespace;  ///< once the built-in cache takes its place for some processor
   };
 
   /// The processor or service whose properties are being written.

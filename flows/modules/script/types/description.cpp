@@ -25,8 +25,6 @@ constexpr auto native_kinds = std::to_array<NativeKind>({
     {"org.apache.nifi.lookup.RecordLookupService", records::LookupService::kind},
     {"org.apache.nifi.lookup.StringLookupService", records::LookupService::kind},
     {"org.apache.nifi.schemaregistry.services.SchemaRegistry", records::SchemaRegistry::kind},
-    {"org.apache.nifi.distributed.cache.client.DistributedMapCacheClient", map_cache_kind},
-    {"org.apache.nifi.distributed.cache.client.AtomicDistributedMapCacheClient", map_cache_kind},
 });
 
 std::string_view native_kind_of(std::string_view java_interface) {
@@ -65,7 +63,7 @@ bool are_distinct(const std::vector<Choice>& choices) {
 
 void read_service(const std::string& java_interface, PropertySpec& rules) {
   const std::string_view native = native_kind_of(java_interface);
-  rules.type = native == map_cache_kind ? PropertyType::text : PropertyType::service;
+  rules.type = PropertyType::service;
   // The root of all interfaces stands for any kind.
   if (java_interface != "org.apache.nifi.controller.ControllerService")
     rules.service = native.empty() ? java_interface : native;

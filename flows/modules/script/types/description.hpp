@@ -10,10 +10,6 @@
 
 namespace sluice::script_module {
 
-/// PropertySpec::service of a text property that names either a Java map cache client, or a namespace of the engine's
-/// own cache.
-inline constexpr std::string_view map_cache_kind = "map cache";
-
 struct TypeDescription {
   enum class Input { required, allowed, forbidden };
 

@@ -23,7 +23,6 @@ struct Code {
 Component component_of(Setup& setup, const Code& code) {
   Component component(setup, code.kind, code.class_name, code.paths);
   for (const PropertySpec& rules : setup.spec().properties) {
-    if (rules.service == map_cache_kind) component.use_service_named_by(setup, rules.name);
     component.rename_property(rules.name, key_of(setup.spec(), rules.name));
   }
   return component;
