@@ -1,29 +1,18 @@
 """ExecutePython in a real run: what a flow test cannot show."""
 
-import json
-
-from running import FlowTest, eventually
+from running import eventually
+from script_flows import ScriptTest, flow_around
 
 RECORDS = {"Record Reader": "reader", "Record Writer": "writer"}
 
 
-def flow_with(properties, **settings):
-    return {"settings": settings,
-            "services": {"reader": {"type": "CSVReader"}, "writer": {"type": "CSVRecordSetWriter"}}
-            if "Record Reader" in properties else {},
-            "processors": {
-                "read": {"type": "GetFile", "properties": {"Input Directory": "in"}},
-                "code": {"type": "ExecutePython", "properties": properties},
-                "write": {"type": "PutFile", "terminate": ["success"], "properties": {"Directory": "out"}}},
-            "connections": [{"from": "read", "on": "success", "to": "code"},
-                            {"from": "code", "on": "success", "to": "write"}]}
+def flow_with(properties, workers=None):
+    services = {"reader": {"type": "CSVReader"}, "writer": {"type": "CSVRecordSetWriter"}}
+    return flow_around({"type": "ExecutePython", "properties": properties}, workers,
+                       services=services if "Record Reader" in properties else {})
 
 
-class Validation(FlowTest):
-    def validate(self, properties):
-        self.file.write_text(json.dumps(flow_with(properties)))
-        return self.sluice("validate", "flow.json", status=None)
-
+class Validation(ScriptTest):
     def test_mistakes_are_named(self):
         for script, more, expected in [
             ("def transform(f):\n    return (", {}, "line 2: SyntaxError"),
@@ -37,15 +26,13 @@ class Validation(FlowTest):
             ("def transform(r): return r", {"Script File": "a.py"}, "and not both"),
         ]:
             with self.subTest(expected):
-                self.assertIn(expected, self.validate({"Script Body": script, **more}))
+                is_warning = "has no parameter" in expected or "returns nothing" in expected
+                flow = flow_with({"Script Body": script, **more})
+                self.assertIn(expected, self.validate(flow, status=0 if is_warning else 2))
 
 
-class Runs(FlowTest):
-    def run_once(self, flow):
-        self.file.write_text(json.dumps(flow))
-        return self.sluice("run", "flow.json", "--once", status=None)
-
-    def test_records_keep_their_order_in_more_memory_than_the_worker_has(self):
+class Runs(ScriptTest):
+    def test_records_keep_their_order_in_a_file_larger_than_the_workers_memory(self):
         rows = [f"{number},{number % 1000}.{number % 100:02},{'x' * 400}" for number in range(150_000)]
         self.drop("a", "id,price,note\n" + "".join(f"{row}\n" for row in rows))
         script = "def transform(r):\n    return {**r, 'last': 1} if r['id'] == 149_999 else r"
@@ -63,7 +50,7 @@ class Runs(FlowTest):
                   "    return r")
         for action in "raise", "exit", "crash", "loop", "pass":
             self.drop(action, "do\n" + "pass\n" * 20_000 + f"{action}\n" + "pass\n" * 20_000)
-        log = self.run_once(flow_with({"Script Body": script, **RECORDS}, workers={"timeout": "3 sec"}))
+        log = self.run_once(flow_with({"Script Body": script, **RECORDS}, {"timeout": "3 sec"}), status=None)
         self.assertEqual(self.written(), {"pass": "do\n" + "pass\n" * 40_001})
         for expected in ("line 3: ValueError: no, for record 20001", "line 4: the script called sys.exit(3)",
                          "line 5", "line 6: the script made no progress"):
@@ -73,8 +60,8 @@ class Runs(FlowTest):
         self.drop("a", "")
         log = self.run_once(flow_with({"Script Body": "import os\ndef transform(f):\n    print('by', 'print')\n"
                                                       "    os.system('echo by a' ' child; sleep .2')\n    return f"}))
-        self.assertRegex(log, "code.*by print")
-        self.assertRegex(log, "code.*by a child")
+        self.assertRegex(log, "script.*by print")
+        self.assertRegex(log, "script.*by a child")
 
     def test_a_reload_restarts_it_only_if_its_file_or_a_module_has_changed(self):
         script = "\ufeffimport os, words\r\ndef transform(f):\r\n    return f'%s {words.WORD} {os.getpid()}'\r\n"

@@ -4,33 +4,18 @@ import json
 import os
 import subprocess
 import sys
-from pathlib import Path
 from unittest import mock
 
-from running import FlowTest, eventually
+from running import eventually
+from script_flows import ScriptTest, children_of, flow_around, groovy, is_alive, needs_jvm
 from test_execute_python import flow_with
 
 
 def descendants(process_id):
-    children = [int(child) for file in Path(f"/proc/{process_id}/task").glob("*/children")
-                for child in file.read_text().split()]
-    return children + [each for child in children for each in descendants(child)]
+    return [each for child in children_of(process_id) for each in (child, *descendants(child))]
 
 
-def is_running(process_id):
-    try:
-        return Path(f"/proc/{process_id}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
-
-
-def groovy_flow(script, **settings):
-    flow = flow_with({"Script Body": script}, **settings)
-    flow["processors"]["code"]["type"] = "ExecuteScript"
-    return flow
-
-
-class Workers(FlowTest):
+class Workers(ScriptTest):
     def result_of(self, name):
         self.drop(name, "")
         return eventually(lambda: self.written().get(name), 120)
@@ -39,7 +24,7 @@ class Workers(FlowTest):
         processes = descendants(self.process.pid)
         self.assertTrue(processes)
         self.process.kill()
-        eventually(lambda: not any(map(is_running, processes)))
+        eventually(lambda: not any(map(is_alive, processes)))
         self.assertEqual(list(self.root.glob("sluice-worker-*")), [])
 
     def test_a_flow_without_code_starts_none(self):
@@ -70,26 +55,27 @@ class Workers(FlowTest):
         script = {"Script Body": "import only_here\ndef transform(f): return only_here.WORD"}
         self.start(flow_with(script, workers={"python": "venv"}))
         self.assertEqual(self.result_of("a"), "found")
-        self.file.write_text(json.dumps(flow_with(script)))
-        self.assertIn("No module named 'only_here'", self.sluice("validate", "flow.json", status=2))
+        self.assertIn("No module named 'only_here'", self.validate(flow_with(script), status=2))
         with mock.patch.dict(os.environ, VIRTUAL_ENV=str(self.root / "venv")):
-            self.sluice("validate", "flow.json")
+            self.validate(flow_with(script))
 
-    def test_a_missing_or_old_interpreter_is_a_warning_for_validate_and_stops_a_run(self):
+    def assert_warns_and_does_not_run(self, flow, expected):
+        self.assertRegex(self.validate(flow), expected)
+        self.assertRegex(self.run_once(status=2), expected)
+
+    def test_a_missing_python_is_named(self):
+        flow = flow_with({"Script Body": "def transform(f): return f"}, {"python": "nowhere/python"})
+        self.assert_warns_and_does_not_run(flow, "settings.workers.python is .*nowhere/python")
+
+    @needs_jvm
+    def test_an_old_java_is_named(self):
         (self.root / "old/bin").mkdir(parents=True)
         (self.root / "old/bin/java").touch(0o755)
         (self.root / "old/release").write_text('JAVA_VERSION="17.0.2"\n')
-        for flow, expected in [
-            (flow_with({"Script Body": "def transform(f): return f"}, workers={"python": "nowhere/python"}),
-             "settings.workers.python is"),
-            (groovy_flow("1", workers={"java": "old"}), "Java 21 or later is needed, and .*old/bin/java is Java 17"),
-        ]:
-            with self.subTest(expected):
-                self.file.write_text(json.dumps(flow))
-                self.assertRegex(self.sluice("validate", "flow.json", status=None), "(?s)" + expected + ".*is valid|"
-                                 "is valid.*" + expected)
-                self.assertRegex(self.sluice("run", "flow.json", "--once", status=2), expected)
+        self.assert_warns_and_does_not_run(flow_around(groovy("1"), {"java": "old"}),
+                                           "Java 21 or later is needed, and .*old/bin/java is Java 17")
 
+    @needs_jvm
     def test_one_jvm_checks_and_runs_all_scripts_through_a_reload_and_ends_with_the_engine(self):
         self.enterContext(mock.patch.dict(os.environ, TMPDIR=str(self.root), AWS_SECRET_ACCESS_KEY="hidden"))
         file = self.root / "code.groovy"
@@ -97,15 +83,13 @@ class Workers(FlowTest):
                   "def text = \"%s ${ProcessHandle.current().pid()} ${System.getenv('AWS_SECRET_ACCESS_KEY')}\"\n"
                   "session.transfer(session.write(f, { it << text } as OutputStreamCallback), REL_SUCCESS)")
         file.write_text(script % "one")
-        flow = groovy_flow("")
-        flow["processors"]["code"]["properties"] = {"Script File": "code.groovy"}
-        self.start(flow)
-        after_the_check = descendants(self.process.pid)
+        self.start(flow_around({"type": "ExecuteScript", "properties": {"Script File": "code.groovy"}}))
+        after_the_check = self.workers()
         word, process_id, secret = self.result_of("a").split()
         self.assertEqual((word, secret), ("one", "null"))
-        self.assertIn(int(process_id), after_the_check)
+        self.assertEqual(after_the_check, [int(process_id)])
         file.write_text(script % "two")
         self.get("reloadFlow")
         self.assertEqual(self.result_of("b").split()[:2], ["two", process_id])
-        self.assertEqual(descendants(self.process.pid), after_the_check)
+        self.assertEqual(self.workers(), [int(process_id)])
         self.assert_all_ends_with_a_killed_engine()
