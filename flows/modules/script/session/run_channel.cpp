@@ -7,8 +7,9 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// How long a run may go on once the engine is stopping. What the code has done by then is not repeated.
-constexpr Duration stop_grace = std::chrono::seconds(3);
+/// How long a run may go on once the engine is stopping. What the code has done by then is not repeated. The
+/// command waits less than two seconds for a stop.
+constexpr Duration stop_grace = std::chrono::seconds(1);
 
 // The flags of `run`.
 constexpr unsigned reports_taken = 1;
