@@ -76,7 +76,8 @@ void read_flow(config::ConfigReader& reader, const Json& document, const LoadOpt
   const Catalog& given = options.catalog != nullptr ? *options.catalog : built_in.emplace(Catalog::built_in());
   checked.catalog = with_worker_types(given, flow.settings.workers);
   const Catalog& catalog = checked.catalog ? *checked.catalog : given;
-  config::ServiceResolver services(reader, flattened.services, catalog, options.running, workers);
+  config::ServiceResolver services(reader, flattened.services, catalog, options.running,
+                                   {.redactor = flow.redactor.get(), .workers = workers});
   std::vector<bool> is_fed(flattened.nodes.size());
   for (std::size_t index = 0; options.allow_loose_ends && index < is_fed.size(); ++index) {
     is_fed[index] = std::ranges::count(triggered, flattened.nodes[index].name) == 0;

@@ -115,6 +115,9 @@ std::optional<Setup> read_component(ConfigReader& reader, const Json& json, cons
     std::string message =
         fmt::format("{}{}: {}", what, problem.property.empty() ? "" : ", property " + quote(problem.property),
                     may_show_secret ? "it is empty or not valid, or it names an unknown parameter" : problem.message);
+    // A message from users' own code may quote any secret that the code was given.
+    if (context.redactor != nullptr && !setup.remembered().empty())
+      message = context.redactor->without_parameters(message);
     const bool is_invalid =
         problem.is_error && makes_invalid(problem, setup, at == &json ? nullptr : at, index < problems_from_spec);
     reader.report(*at,

@@ -35,8 +35,9 @@ std::string advice_on_kinds(std::string_view given, std::string_view needed, con
 
 ServiceResolver::ServiceResolver(ConfigReader& reader, const std::vector<FlattenedFlow::Component>& services,
                                  const Catalog& catalog, const Flow* running,
-                                 std::shared_ptr<const WorkerSettings> workers)
-    : reader_(reader), catalog_(catalog), running_(running), workers_(std::move(workers)) {
+                                 SetupContext context)
+    : reader_(reader), catalog_(catalog), running_(running), context_(std::move(context)) {
+  context_.find_service = [this](auto name, auto kind) { return find(name, kind); };
   for (const FlattenedFlow::Component& part : services) {
     if (entries_.emplace(part.name, Entry{&part}).second) continue;
     const ConfigReader::GroupGuard in_group(reader, *part.scope);
@@ -52,8 +53,7 @@ void ServiceResolver::read(Entry& entry) {
   const std::string what = "service " + quote(entry.part->name);
   if (check_keys(reader_, *entry.part->json, what, service_keys)) {
     DefinitionBuilder definition(*entry.part);
-    const SetupContext context = definition.recording(
-        {.find_service = [this](auto name, auto kind) { return find(name, kind); }, .workers = workers_});
+    const SetupContext context = definition.recording(context_);
     read_component(reader_, *entry.part->json, what, ComponentRole::service, catalog_, context, [&](Setup& setup) {
       entry.kinds = kinds_of(setup.spec());
       auto instance = setup.create_service();

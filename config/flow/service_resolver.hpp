@@ -19,7 +19,7 @@ namespace sluice::config {
 class ServiceResolver {
  public:
   ServiceResolver(ConfigReader& reader, const std::vector<FlattenedFlow::Component>& services, const Catalog& catalog,
-                  const Flow* running, std::shared_ptr<const WorkerSettings> workers);
+                  const Flow* running, SetupContext context);
 
   /// See SetupContext::find_service. It looks in the group that the reader is in, then in those around it.
   std::shared_ptr<Service> find(std::string_view name, std::string_view kind);
@@ -40,7 +40,7 @@ class ServiceResolver {
   ConfigReader& reader_;
   const Catalog& catalog_;
   const Flow* running_;  ///< see LoadOptions
-  std::shared_ptr<const WorkerSettings> workers_;
+  SetupContext context_;  ///< what all services share
   std::map<std::string, Entry, std::less<>> entries_;
   std::size_t depth_ = 0;
 };

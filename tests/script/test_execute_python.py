@@ -30,6 +30,16 @@ class Validation(ScriptTest):
                 flow = flow_with({"Script Body": script, **more})
                 self.assertIn(expected, self.validate(flow, status=0 if is_warning else 2))
 
+    def test_a_secret_in_an_error_is_masked(self):
+        flow = flow_with({"Script Body": "import os\nint(os.environ['KEY'])"}, {"environment": {"KEY": "#{key}"}})
+        printed = self.validate({**flow, "parameters": {"key": {"value": "hunter2-hunter2", "secret": True}}}, status=2)
+        self.assertIn("line 2: ValueError", printed)
+        self.assertNotIn("hunter2", printed)
+
+    def test_a_script_that_does_not_finish_loading_is_refused_with_its_line(self):
+        flow = flow_with({"Script Body": "import time\ntime.sleep(100)"}, {"timeout": "1 sec"})
+        self.assertIn("line 2: the script did not finish loading", self.validate(flow, status=2))
+
 
 class Runs(ScriptTest):
     def test_records_keep_their_order_in_a_file_larger_than_the_workers_memory(self):
@@ -50,11 +60,32 @@ class Runs(ScriptTest):
                   "    return r")
         for action in "raise", "exit", "crash", "loop", "pass":
             self.drop(action, "do\n" + "pass\n" * 20_000 + f"{action}\n" + "pass\n" * 20_000)
-        log = self.run_once(flow_with({"Script Body": script, **RECORDS}, {"timeout": "3 sec"}), status=None)
+        self.run_once(flow_with({"Script Body": script, **RECORDS}, {"timeout": "3 sec"}), status=None)
         self.assertEqual(self.written(), {"pass": "do\n" + "pass\n" * 40_001})
-        for expected in ("line 3: ValueError: no, for record 20001", "line 4: the script called sys.exit(3)",
-                         "line 5", "line 6: the script made no progress"):
-            self.assertIn(expected, log)
+        reasons = self.dead_letters()
+        for action, expected in {"raise": "line 3: ValueError: no, for record 20001", "crash": "line 5",
+                                 "exit": "line 4: the script called sys.exit(3)",
+                                 "loop": "line 6: the script made no progress"}.items():
+            self.assertIn(expected, reasons[action])
+
+    def test_a_secret_that_it_prints_or_raises_is_masked(self):
+        script = "def transform(f, key):\n    print('given', key)\n    return int(key)"
+        flow = {**flow_with({"Script Body": script, "key": "#{key}"}),
+                "parameters": {"key": {"value": "hunter2-hunter2", "secret": True}}}
+        log = self.run_once(flow, {"a": ""}, status=None)
+        self.assertRegex(log, "(?s)given.*line 3: ValueError")
+        self.assertNotIn("hunter2", log + self.sluice("dead-letters", "--json") + self.sluice("provenance", "--json"))
+
+    def test_a_stop_in_the_middle_of_a_file_is_clean_and_the_next_run_does_it_all(self):
+        script = ("import os, time\ndef transform(r):\n    if not os.path.exists('begun'):\n"
+                  "        open('begun', 'w')\n        time.sleep(100)\n    return r")
+        self.start(flow_with({"Script Body": script, **RECORDS}))
+        self.drop("a", "n\n1\n2\n")
+        eventually((self.root / "begun").exists)
+        self.stop()
+        self.assertEqual(self.process.returncode, 0)
+        self.run_once()
+        self.assertEqual(self.written(), {"a": "n\n1\n2\n"})
 
     def test_all_that_it_prints_goes_to_the_log(self):
         self.drop("a", "")

@@ -4,7 +4,6 @@
 #include <sstream>
 #include <system_error>
 #include <utility>
-#include <vector>
 
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -25,6 +24,22 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t read_bytes = std::size_t{256} << 10U;
 constexpr Duration stop_limit = 5s;
+
+Reply read_reply(FrameReader& fields) {
+  Reply reply;
+  try {
+    reply.body = json::parse(fields.str());
+  } catch (const Error& error) {
+    throw ProtocolError(fmt::format("a reply is not JSON: {}", error.what()));
+  }
+  if (reply.body.object() == nullptr) throw ProtocolError("a reply is not a JSON object");
+  reply.payload = fields.str();
+  const json::Value* error = reply.body.find("error");
+  if (error == nullptr) return reply;
+  const json::Value* outage = reply.body.find("outage");
+  if (outage != nullptr && outage->is_true()) throw Outage(std::string(error->text()));
+  throw Error(std::string(error->text()));
+}
 
 }  // namespace
 
@@ -88,29 +103,22 @@ bool Channel::read_some() {
   return count > 0;
 }
 
-std::optional<Frame> Channel::wait_for_frame(std::span<Channel* const> others, const std::stop_token& stop,
-                                             Duration patience) {
+std::optional<Frame> Channel::try_receive(const std::stop_token& stop, Duration patience) {
   is_waiting_ = true;
   if (stop.stop_requested()) throw Stopped();
   send();
   std::optional<Frame> frame = buffered_frame();
   if (!frame) {
     const std::stop_callback on_stop(stop, [&] { eventfd_write(wake_.number(), 1); });
-    std::vector<pollfd> watched;
-    const auto sending = [](const Channel& channel) { return channel.out_.pending().empty() ? 0 : POLLOUT; };
     for (auto deadline = Clock::now() + patience; !frame; frame = buffered_frame()) {
       if (is_at_end_) throw process_->explain_end();
-      watched = {{socket_.number(), static_cast<short>(POLLIN | sending(*this)), 0},
-                 {process_->exit_descriptor(), POLLIN, 0},
-                 {wake_.number(), POLLIN, 0}};
-      for (const Channel* other : others) {
-        if (other != this && sending(*other) != 0) watched.push_back({other->socket_.number(), POLLOUT, 0});
-      }
+      const short events = out_.pending().empty() ? POLLIN : POLLIN | POLLOUT;
+      std::array<pollfd, 3> watched{
+          {{socket_.number(), events, 0}, {process_->exit_descriptor(), POLLIN, 0}, {wake_.number(), POLLIN, 0}}};
       const int ready = poll(watched.data(), watched.size(), os::millis_until(deadline));
       if (stop.stop_requested()) throw Stopped();
       if (ready == 0) break;
       if (eventfd_t earlier_stop = 0; watched[2].revents != 0) eventfd_read(wake_.number(), &earlier_stop);
-      for (Channel* other : others) other->send();
       send();
       // A process that the worker has forked may keep the socket open after the worker's end.
       const bool has_exited = watched[1].revents != 0;
@@ -122,30 +130,15 @@ std::optional<Frame> Channel::wait_for_frame(std::span<Channel* const> others, c
   return frame;
 }
 
-Duration Channel::default_patience() const { return worker_.settings().timeout + 5s; }
-
-void Channel::throw_silent(Duration patience) {
+Frame Channel::receive(const std::stop_token& stop, std::optional<Duration> patience) {
+  const Duration limit = patience.value_or(worker_.patience());
+  if (const auto frame = try_receive(stop, limit)) return *frame;
   is_broken_ = true;
-  const std::string silence = fmt::format("made no progress for {}", to_text(patience));
+  const std::string silence = fmt::format("made no progress for {}", to_text(limit));
   const std::string place = process_->kill_silent("other code in it " + silence);
   throw WorkerEnded(WorkerEnded::Cause::silent,
                     fmt::format("{} {} and was killed{}; if the code needs longer, raise settings.workers.timeout",
                                 title_of(worker_.kind()), silence, place));
-}
-
-Frame Channel::receive(const std::stop_token& stop, std::optional<Duration> patience) {
-  const Duration limit = patience.value_or(default_patience());
-  if (const auto frame = wait_for_frame({}, stop, limit)) return *frame;
-  throw_silent(limit);
-}
-
-std::optional<Frame> Channel::try_receive(const std::stop_token& stop, Duration patience) {
-  return wait_for_frame({}, stop, patience);
-}
-
-Frame Channel::receive_among(std::span<Channel* const> others, const std::stop_token& stop) {
-  if (const auto frame = wait_for_frame(others, stop, default_patience())) return *frame;
-  throw_silent(default_patience());
 }
 
 Reply Channel::request(const json::Value& body, const std::stop_token& stop, const FrameHandler& handle,
@@ -188,22 +181,6 @@ void Channel::log_output(Step& step) {
   for (std::string line; std::getline(lines, line);) {
     if (!trim(line).empty()) step.log(LogLevel::info, fmt::format("{} printed: {}", title_of(worker_.kind()), line));
   }
-}
-
-Reply read_reply(FrameReader& fields) {
-  Reply reply;
-  try {
-    reply.body = json::parse(fields.str());
-  } catch (const Error& error) {
-    throw ProtocolError(fmt::format("a reply is not JSON: {}", error.what()));
-  }
-  if (reply.body.object() == nullptr) throw ProtocolError("a reply is not a JSON object");
-  reply.payload = fields.str();
-  const json::Value* error = reply.body.find("error");
-  if (error == nullptr) return reply;
-  const json::Value* outage = reply.body.find("outage");
-  if (outage != nullptr && outage->is_true()) throw Outage(std::string(error->text()));
-  throw Error(std::string(error->text()));
 }
 
 void log_frame(FrameReader& fields, Step& step) {

@@ -6,7 +6,6 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <span>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -47,20 +46,12 @@ class Channel {
 
   FrameWriter& out() { return out_; }
 
-  /// Sends as much of out() as the socket takes at once. Only for a caller that has other work to do before it
-  /// receives.
-  void send();
-
   /// The next frame, which is valid until the next call that receives. Kills the worker if no byte moves for
-  /// `patience`, which by default is a few seconds more than WorkerSettings::timeout, so that the worker can send
-  /// `dying` first.
+  /// `patience`, which by default is Worker::patience().
   Frame receive(const std::stop_token& stop, std::optional<Duration> patience = std::nullopt);
 
   /// The same, but it returns nothing, and leaves the worker alone, if no byte moves for `patience`. That may be zero.
   std::optional<Frame> try_receive(const std::stop_token& stop, Duration patience);
-
-  /// As receive(), while it also sends for the other channels, so that their workers do not run out of work.
-  Frame receive_among(std::span<Channel* const> others, const std::stop_token& stop);
 
   /// Sends a `request` and waits for its `reply`. Throws Error or Outage with the message of a reply that has `error`,
   /// after which the channel can still be used. `dying` becomes a WorkerEnded with its message. Other frames go to
@@ -86,9 +77,7 @@ class Channel {
  private:
   std::optional<Frame> buffered_frame();
   bool read_some();
-  std::optional<Frame> wait_for_frame(std::span<Channel* const> others, const std::stop_token& stop, Duration patience);
-  Duration default_patience() const;
-  [[noreturn]] void throw_silent(Duration patience);
+  void send();
   void handle_unasked(Frame& frame);
 
   Worker worker_;
@@ -102,9 +91,6 @@ class Channel {
   bool is_broken_ = false;
   bool is_waiting_ = false;  ///< it stays set if the wait throws
 };
-
-/// Reads a reply's `json`. Throws Error or Outage if it has `error`, and ProtocolError if it is not a JSON object.
-Reply read_reply(FrameReader& fields);
 
 /// Writes a `log` frame's message to the step's log.
 void log_frame(FrameReader& fields, Step& step);

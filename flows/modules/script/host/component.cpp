@@ -208,17 +208,6 @@ Value Component::open_request(std::string_view name, std::size_t task) const {
   return Value(std::move(request));
 }
 
-std::unique_ptr<Channel> Component::open(std::string_view name, std::size_t task, Sharing sharing,
-                                         const std::stop_token& stop, const FrameHandler& handle) const {
-  auto channel = std::make_unique<Channel>(worker_, sharing, stop);
-  try {
-    channel->request(open_request(name, task), stop, handle);
-  } catch (const Error& error) {
-    throw Outage("its code cannot start: {}", error.what());
-  }
-  return channel;
-}
-
 const ComponentProperty* Component::find_property(std::string_view name) const {
   const auto found = std::ranges::find(properties_, name, &ComponentProperty::name);
   return found == properties_.end() ? nullptr : &*found;

@@ -8,7 +8,6 @@
 
 #include <cstddef>
 #include <memory>
-#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -77,12 +76,7 @@ class Component {
   /// The protocol's `component`. `name` is its name in the flow. All tasks of a processor get the same id.
   json::Value to_json(std::string_view name) const;
 
-  /// A new channel, on which it is open. Throws Outage, whatever keeps it from starting, and Stopped. `handle` is as
-  /// for Channel::request(), since a component may log, evaluate and call services as it starts.
-  std::unique_ptr<Channel> open(std::string_view name, std::size_t task, Sharing sharing, const std::stop_token& stop,
-                                const FrameHandler& handle = {}) const;
-
-  /// The `open` request alone, for a caller that must have the channel while it handles frames.
+  /// The `open` request, for Channel::request().
   json::Value open_request(std::string_view name, std::size_t task) const;
 
   const Worker& worker() const { return worker_; }

@@ -51,17 +51,17 @@ Redactor redactor_for(const Setup& setup) {
 
 Value Component::ask_worker_to_check(std::string_view type) const {
   if (const auto reason = worker_.why_unavailable()) return unchecked(*reason);
-  const Duration timeout = worker_.settings().timeout;
+  const Duration patience = worker_.patience();
   Value request = open_request(type, 0);
   (*request.object())["op"] = Value::string("check");
   for (bool is_first = true;; is_first = false) {
     try {
       // The shared JVM may end on account of other code, which one of its own does not.
       Channel channel(worker_, is_first ? Sharing::shared : Sharing::alone, {});
-      return channel.request(request, {}, {}, {}, std::min(timeout, check_limit)).body;
+      return channel.request(request, {}, {}, {}, std::min(patience, check_limit)).body;
     } catch (const WorkerEnded& ended) {
       const bool is_silent = ended.cause() == WorkerEnded::Cause::silent;
-      if (is_silent && timeout > check_limit)
+      if (is_silent && patience > check_limit)
         return unchecked(fmt::format("it takes over {} to load", to_text(check_limit)));
       if (is_silent || !is_first || worker_.kind() == WorkerKind::python) return reply_with(ended.what(), false);
     } catch (const Outage& outage) {

@@ -103,9 +103,8 @@ class FrameWriter {
   /// `place` is what frame_size() was before that byte.
   void set_u8(std::size_t place, std::uint8_t value) { bytes_.data()[ended_ + place] = static_cast<char>(value); }
 
-  /// The bytes so far of the frame that is being built, and a way back to an earlier size.
+  /// The bytes so far of the frame that is being built.
   std::size_t frame_size() const { return bytes_.size() - ended_; }
-  void truncate_frame(std::size_t size) { bytes_.truncate(ended_ + size); }
 
   /// The ended frames, less what consume() has taken.
   std::string_view pending() const { return {bytes_.data() + consumed_, ended_ - consumed_}; }

@@ -57,6 +57,9 @@ class Worker {
   WorkerKind kind() const { return kind_; }
   const WorkerSettings& settings() const { return *settings_; }
 
+  /// How long it may be silent: a little more than WorkerSettings::timeout, so that it can report the timeout itself.
+  Duration patience() const { return settings_->timeout + std::chrono::seconds(5); }
+
   /// Why it cannot run on this machine, with what to do about it: its program is missing or too old, or the worker was
   /// not built. Starts no worker.
   std::optional<std::string> why_unavailable() const;
