@@ -34,8 +34,7 @@ std::string advice_on_kinds(std::string_view given, std::string_view needed, con
 }  // namespace
 
 ServiceResolver::ServiceResolver(ConfigReader& reader, const std::vector<FlattenedFlow::Component>& services,
-                                 const Catalog& catalog, const Flow* running,
-                                 SetupContext context)
+                                 const Catalog& catalog, const Flow* running, SetupContext context)
     : reader_(reader), catalog_(catalog), running_(running), context_(std::move(context)) {
   context_.find_service = [this](auto name, auto kind) { return find(name, kind); };
   for (const FlattenedFlow::Component& part : services) {

@@ -39,7 +39,7 @@ class ServiceResolver {
 
   ConfigReader& reader_;
   const Catalog& catalog_;
-  const Flow* running_;  ///< see LoadOptions
+  const Flow* running_;   ///< see LoadOptions
   SetupContext context_;  ///< what all services share
   std::map<std::string, Entry, std::less<>> entries_;
   std::size_t depth_ = 0;

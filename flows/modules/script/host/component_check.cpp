@@ -4,8 +4,8 @@
 #include <utility>
 
 #include <sluice/flows/modules/script/host/component.hpp>
-#include <sluice/flows/modules/script/types/description.hpp>
 #include <sluice/flows/modules/script/host/script_files.hpp>
+#include <sluice/flows/modules/script/types/description.hpp>
 #include <sluice/flows/sdk/secrets.hpp>
 #include <sluice/flows/sdk/text.hpp>
 

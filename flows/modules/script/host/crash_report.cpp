@@ -90,7 +90,8 @@ std::string java_place(const std::filesystem::path& directory) {
   while (std::getline(lines, line) && !line.empty()) {
     if (line.starts_with("Java frames:")) frames = {};  // The same again, but complete.
     if (!line.starts_with("j ") && !line.starts_with("J ")) continue;
-    if (const int number = line[0] == 'j' ? script_line(std::string(trim(line.substr(1))), directory / line_tables_name) : 0) {
+    if (const int number =
+            line[0] == 'j' ? script_line(std::string(trim(line.substr(1))), directory / line_tables_name) : 0) {
       frames.add(fmt::format("line {} of the script", number), false);
       continue;
     }

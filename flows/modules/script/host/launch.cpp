@@ -107,9 +107,10 @@ fs::path find_python(const std::string& setting, Variables variables) {
 
 bool is_harmless(std::string_view name) {
   constexpr auto names = std::to_array<std::string_view>(
-      {"HOME",       "LANG",         "LANGUAGE",      "LD_LIBRARY_PATH", "LOGNAME",     "PATH",       "PYTHONHOME",
-       "PYTHONPATH", "SSL_CERT_DIR", "SSL_CERT_FILE", "TMPDIR",          "TZ",          "TZDIR",      "USER",
-       "LC_ALL",     "LC_COLLATE",   "LC_CTYPE",      "LC_MESSAGES",     "LC_MONETARY", "LC_NUMERIC", "LC_TIME", "PYENV_VERSION"});
+      {"HOME",        "LANG",       "LANGUAGE",     "LD_LIBRARY_PATH", "LOGNAME",  "PATH",
+       "PYTHONHOME",  "PYTHONPATH", "SSL_CERT_DIR", "SSL_CERT_FILE",   "TMPDIR",   "TZ",
+       "TZDIR",       "USER",       "LC_ALL",       "LC_COLLATE",      "LC_CTYPE", "LC_MESSAGES",
+       "LC_MONETARY", "LC_NUMERIC", "LC_TIME",      "PYENV_VERSION"});
   return std::ranges::count(names, name) > 0;
 }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <sluice/flows/modules/script/session/call_context.hpp>
+#include <sluice/flows/sdk/secrets.hpp>
 
 namespace sluice::script_module {
 namespace {
@@ -63,6 +64,12 @@ void read_input_ids(FrameReader& fields, std::vector<InputId>& ids) {
 void read_changes(FrameReader& fields, FlowFile& flowfile) {
   for_each_change(fields, [&](std::string_view name, std::optional<std::string_view> value) {
     value ? flowfile.set(name, *value) : flowfile.remove(name);
+  });
+}
+
+void read_masked_changes(FrameReader& fields, FlowFile& flowfile, const Redactor& redactor) {
+  for_each_change(fields, [&](std::string_view name, std::optional<std::string_view> value) {
+    value ? flowfile.set(name, redactor.message(*value, &flowfile)) : flowfile.remove(name);
   });
 }
 

@@ -23,6 +23,8 @@ void read_input_ids(FrameReader& fields, std::vector<InputId>& ids);
 
 /// Applies the protocol's `changes`. Throws Error if the attributes get too large.
 void read_changes(FrameReader& fields, FlowFile& flowfile);
+/// The same for values that may quote a secret, as an exception's message may.
+void read_masked_changes(FrameReader& fields, FlowFile& flowfile, const Redactor& redactor);
 
 /// Reads a `map`.
 AttributeMap read_map(FrameReader& fields);

@@ -46,7 +46,8 @@ void SessionDecoder::output(FrameReader& fields) {
   const Destination destination = read_destination(fields);
   FlowFile& flowfile = is_new ? run_.create(ids_, destination) : run_.take(ids_.front(), destination);
   if (!is_new) taken_.push_back({ids_.front(), destination.kind == Kind::rolled_back && !destination.is_penalized});
-  read_changes(fields, flowfile);
+  destination.kind == Kind::failed ? read_masked_changes(fields, flowfile, context_.step().redactor())
+                                   : read_changes(fields, flowfile);
   context_.use_memory(frame_bytes - fields.rest().size());
   if (fields.flag()) flowfile.set_content(context_.store_content(fields));
 }

@@ -17,6 +17,7 @@ from .session import Session
 from .wire import Json
 
 _NAME = "transform"
+_MAX_REASON_CHARACTERS = 16000
 
 
 class Function(Component):
@@ -67,8 +68,8 @@ class Function(Component):
         except errors.NOT_THE_FLOWFILES:
             raise
         except Exception as error:
-            reason = errors.explain(error)
-            session.fail(flowfile, reason, {self.error_attribute: reason[:1000].encode(errors="replace").decode()})
+            reason = errors.explain(error)[:_MAX_REASON_CHARACTERS].encode(errors="replace").decode()
+            session.fail(flowfile, reason, {self.error_attribute: reason})
 
     def _match_parameters(self) -> None:
         """Each parameter after the first gets the dynamic property of its name, or else the attributes."""
