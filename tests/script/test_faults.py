@@ -1,5 +1,9 @@
 """A script that hangs, exits, exhausts its memory or crashes fails the flowfile at fault, and no other."""
 
+import os
+import signal
+
+from running import eventually
 from script_flows import ScriptTest, flow_around, groovy, needs_jvm, python
 
 # The content of a flowfile says what goes wrong. The numbers of the lines matter.
@@ -98,6 +102,22 @@ class Faults(ScriptTest):
         self.assertEqual(self.written(), good)
         self.assertEqual(list(self.dead_letters()), ["bad"])
         self.assertEqual(self.counters(), {"slow": 6})
+
+    @needs_jvm
+    def test_a_flowfile_is_not_blamed_for_a_few_signals_from_outside(self):
+        self.start(flow_around(groovy("""
+            def file = session.get()
+            new File("begun ${ProcessHandle.current().pid()}").createNewFile()
+            while (!new File('go').exists()) Thread.sleep(10)
+            session.transfer(file, REL_SUCCESS)
+        """)))
+        self.drop("a", "text")
+        for number in (signal.SIGTERM, signal.SIGTERM, signal.SIGKILL):
+            (begun,) = eventually(lambda: list(self.root.glob("begun *")), 120)
+            begun.unlink()
+            os.kill(int(begun.name.split()[1]), number)
+        (self.root / "go").touch()
+        self.assertEqual(eventually(self.written, 120), {"a": "text"})
 
     def test_the_flowfile_goes_to_failure_unchanged_if_that_is_connected(self):
         flow = flow_around(python(PYTHON), outputs=["success", "failure"])

@@ -52,12 +52,6 @@ int reap(pid_t child) {
   return os::retry_on_eintr([&] { return waitpid(child, &status, 0); }) < 0 ? -1 : status;
 }
 
-/// The JVM answers SIGTERM by exiting, with the code that a shell would show.
-bool is_from_outside(int status) {
-  if (WIFEXITED(status)) return WEXITSTATUS(status) == 128 + SIGTERM;
-  return WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGTERM;
-}
-
 /// Drops the oldest lines if there is too much, and returns how many bytes they had.
 std::size_t keep_latest(std::string& lines) {
   if (lines.size() <= output_bytes) return 0;
@@ -168,7 +162,7 @@ void WorkerProcess::clean_up() {
     reap(guard_);
   }
   const int status = id_ != 0 ? reap(std::exchange(id_, 0)) : -1;
-  was_killed_ = status >= 0 && is_from_outside(status);
+  was_killed_ = status >= 0 && WIFSIGNALED(status) && (WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGTERM);
   how_it_ended_ = describe_exit(status) + (place_.empty() && !was_killed_ ? last_output(recent_output_) : place_);
   ended_at_ = Clock::now();
   changed_.notify_all();
