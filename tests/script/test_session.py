@@ -240,6 +240,23 @@ class Sessions(ScriptTest):
         (self.root / "cases.json").write_text(json.dumps({"tests": cases}))
         self.assertIn(f"{len(cases)} passed, 0 failed", self.sluice("test", "cases.json", status=None))
 
+    def test_many_flowfiles_that_are_written_by_turns_fit_in_the_smallest_heap(self):
+        self.run_once(flow_around(groovy("""
+            def parent = session.get()
+            def (appended, streamed) = (1..400).collect { session.create(parent) }.collate(200)
+            def streams = streamed.collect { session.write(it) }
+            byte[] bytes = new byte[2000]
+            100.times {
+              appended.each { session.append(it, { it.write(bytes) } as OutputStreamCallback) }
+              streams*.write(bytes)
+            }
+            streams*.close()
+            def sizes = (appended + streamed).collect { session.read(it).bytes.length }.unique()
+            session.remove(appended + streamed)
+            session.transfer(session.write(parent, { it << sizes.join(' ') } as OutputStreamCallback), REL_SUCCESS)
+            """), {"memory": "32 MB"}), {"sizes": ""})
+        self.assertEqual(self.written(), {"sizes": "200000"})
+
     def test_one_keeps_its_flowfiles_and_new_content_from_run_to_run(self):
         self.start(flow_around(scripted_processor(BINS)))
         for count, name in enumerate("abc", 1):

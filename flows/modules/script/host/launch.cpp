@@ -20,6 +20,8 @@ namespace fs = std::filesystem;
 using Variables = std::map<std::string, std::string>;
 
 constexpr int least_java = 21;
+/// Where new objects go. With much less, collections take more time, and with more, only the memory grows.
+constexpr std::uint64_t young_heap_bytes = std::uint64_t{32} << 20U;
 constexpr const char* worker_jar = "sluice-worker.jar";
 constexpr const char* worker_script = "worker.py";
 
@@ -152,6 +154,7 @@ os::Program worker_command(WorkerKind kind, const WorkerSettings& settings, cons
     arguments.insert(arguments.end(),
                      {fmt::format("-Xmx{}k", settings.memory.bytes / 1024), "-XX:-UsePerfData",
                       "-XX:-CreateCoredumpOnCrash", "-XX:ErrorFile=" + (directory / crash_log_name).string()});
+    arguments.push_back(fmt::format("-XX:NewSize={}k", std::min(settings.memory.bytes / 4, young_heap_bytes) / 1024));
     // The JVM refuses the cache together with these flags.
     const bool has_own_cache = std::ranges::any_of(settings.java_options, [](const std::string& option) {
       return option.starts_with("-Xshare") || option.starts_with("-XX:Shared") || option.starts_with("-XX:AOT");

@@ -19,7 +19,7 @@ import org.apache.nifi.processor.io.StreamCallback;
 /** The part of a session that reads and writes content. Small new content waits in memory and goes with the commit. */
 public abstract class SessionStreams extends SessionRecords {
   /** How much new content a session keeps in memory, and how much its open streams do. */
-  private static final int MEMORY_BYTES = 8 << 20;
+  private static final int MEMORY_BYTES = (int) Math.min(8 << 20, Runtime.getRuntime().maxMemory() / 32);
   private static final int MIN_CHUNK_BYTES = 4 << 10;
 
   final Chunks chunks;

@@ -49,6 +49,7 @@ public final class Triggers implements ProcessSessionFactory {
     Run run;
     channel.lock();
     try {
+      task.touched.clear();
       task.beginRun(frame);
       run = task.run;
     } finally {
