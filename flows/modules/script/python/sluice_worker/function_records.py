@@ -15,6 +15,7 @@ from .wire import Json
 _EXPECTED = "a record as a dict"
 _BLOCK_BYTES = 96 << 10
 _MARSHAL_VERSION = 2
+_CONTAINERS = (dict, list, tuple)
 _SCALARS = frozenset([str, int, float, bool, type(None)])
 
 
@@ -31,14 +32,17 @@ class _ExactValues:
                                           records.TIMESTAMP: self._timestamp}
         self.records = records.decode_block(answer, block, converters, self._float)
 
-    def restored(self, value: Any) -> Any:
-        """A copy of a container, with tags in place of the remembered values."""
-        exact = self._exact
-        if isinstance(value, dict):
-            return {name: item if type(item) is str else self.restored(item) for name, item in value.items()}
-        if isinstance(value, (list, tuple)):
-            return [item if type(item) is str else self.restored(item) for item in value]
-        return exact[id(value)][1] if id(value) in exact else value
+    def restored(self, container: Any) -> Any:
+        """A copy, with tags in place of the remembered values."""
+        copy: Any = dict(container) if isinstance(container, dict) else list(container)
+        for key, item in container.items() if type(copy) is dict else enumerate(container):
+            if type(item) is str or type(item) is int:
+                continue
+            if id(item) in self._exact:
+                copy[key] = self._exact[id(item)][1]
+            elif isinstance(item, _CONTAINERS):
+                copy[key] = self.restored(item)
+        return copy
 
     def _remember(self, value: Any, tag: str, exact: Any) -> Any:
         self.values.add(value)
