@@ -230,7 +230,7 @@ final class BlockDecoder {
   private Object[] bytes() throws IOException {
     parser.nextToken();
     byte[] bytes = parser.getBinaryValue();
-    Object[] boxed = new Object[bytes.length];
+    Object[] boxed = bytes.length == 0 ? Blocks.NO_BYTES : new Object[bytes.length];
     Arrays.setAll(boxed, index -> bytes[index]);
     watch(() -> {
       for (int index = 0; index < bytes.length; index++) {

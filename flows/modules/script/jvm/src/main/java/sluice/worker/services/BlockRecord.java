@@ -71,9 +71,14 @@ final class BlockRecord extends MapRecord {
     }
   }
 
+  /** Bounds the list of a record that a script keeps and sets again and again. */
+  private static final int MOST_UNTYPED_NAMES = 1000;
+
   private final EngineSchema schemaAsSent;
   private final Values tracked;
   private final Origin origin;
+  /** Fields that have been set by name, and whose types have not been worked out. */
+  private List<String> untypedNames = List.of();
 
   /** `origin` is null for a nested record. */
   BlockRecord(EngineSchema schema, Values values, Origin origin) {
@@ -114,6 +119,40 @@ final class BlockRecord extends MapRecord {
     Origin text = origin();
     return text != null && text.isVerbatim() && text.isStandardJson() && !tracked.containsValue(null)
         ? Optional.of(SerializedForm.of(text.text(), "application/json")) : Optional.empty();
+  }
+
+  /** Puts off finding the value's type, which takes longer than most scripts and which a writer seldom needs. */
+  @Override
+  public void setValue(String name, Object value) {
+    RecordField field = getSchema().getField(name).orElse(null);
+    tracked.put(field != null ? field.getFieldName() : name, value);
+    untypedNames = untypedNames.isEmpty() ? new ArrayList<>() : untypedNames;
+    untypedNames.add(name);
+    if (untypedNames.size() > MOST_UNTYPED_NAMES) {
+      findTypes();
+    }
+  }
+
+  @Override
+  public void setValue(RecordField field, Object value) {
+    findTypes();
+    super.setValue(field, value);
+  }
+
+  @Override
+  public void incorporateInactiveFields() {
+    findTypes();
+    super.incorporateInactiveFields();
+  }
+
+  private void findTypes() {
+    List<String> names = untypedNames;
+    untypedNames = List.of();
+    for (String name : names) {
+      if (tracked.containsKey(name)) {
+        super.setValue(name, tracked.get(name));
+      }
+    }
   }
 
   /** The first record to rename a field renames it in the schema that all share. The others move just their value. */

@@ -15,6 +15,9 @@ final class Blocks {
   static final String TIME = "\0time";
   static final String TIMESTAMP = "\0timestamp";
 
+  /** Bytes of length 0, which only their identity tells from an empty array. */
+  static final Object[] NO_BYTES = {};
+
   /** The engine has limits of its own. */
   static final JsonFactory JSON = new JsonFactoryBuilder()
       .streamReadConstraints(StreamReadConstraints.builder().maxStringLength(Integer.MAX_VALUE)

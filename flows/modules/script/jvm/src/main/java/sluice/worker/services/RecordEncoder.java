@@ -151,7 +151,7 @@ final class RecordEncoder {
   }
 
   private void objects(Object[] array, DataType type) throws IOException {
-    if (array.length == 0 || !Arrays.stream(array).allMatch(Byte.class::isInstance)) {
+    if (array.length == 0 && array != Blocks.NO_BYTES || !Arrays.stream(array).allMatch(Byte.class::isInstance)) {
       array(Arrays.asList(array), type);
       return;
     }
