@@ -29,7 +29,7 @@ BlockWriter::BlockWriter(const records::RecordWriter& writer, FlowFile flowfile,
       spool_(spool),
       has_own_schema_(writer.own_schema(flowfile_) != nullptr),
       schema_(first_schema(options_)) {
-  if (!options_.widens || has_own_schema_) sink_ = open_sink();
+  if (!uses_spool()) sink_ = open_sink();
   if (options_.coerces) {
     // A format of plain text has no kinds of values, so a conversion could only lose the zeros of "007".
     FlowFile described = flowfile_;
@@ -40,12 +40,12 @@ BlockWriter::BlockWriter(const records::RecordWriter& writer, FlowFile flowfile,
 }
 
 std::unique_ptr<records::RecordSink> BlockWriter::open_sink() const {
-  const bool overrides = options_.overrides_own_schema && has_own_schema_;
+  const bool has_no_effect = options_.mode == records::RecordWriteMode::given && !has_own_schema_;
   // With no record to go by, a format with a header still gets the fields of the input.
   const records::SchemaPtr& schema =
       schema_->fields().empty() && options_.like && count_ == 0 ? options_.like : schema_;
-  std::unique_ptr<records::RecordSink> sink = writer_.open(
-      flowfile_, schema, overrides ? records::RecordWriteMode::given : records::RecordWriteMode::conformed);
+  std::unique_ptr<records::RecordSink> sink =
+      writer_.open(flowfile_, schema, has_no_effect ? records::RecordWriteMode::conformed : options_.mode);
   if (options_.is_single_record) sink->expect_single_record();
   return sink;
 }

@@ -27,8 +27,8 @@ struct BlockWriterOptions {
   bool widens = false;
   /// A field that the schema gains keeps the type that it has here, if its values fit that. May be null.
   records::SchemaPtr like;
-  /// The records are converted to `schema`, even if the writer has a schema of its own.
-  bool overrides_own_schema = false;
+  /// `given` has an effect only on a writer that has a schema of its own.
+  records::RecordWriteMode mode = records::RecordWriteMode::conformed;
   /// A value of another kind than its field is converted where that loses nothing, as `"5"` is for an int.
   bool coerces = false;
   /// Every record counts as Record::is_verbatim.
@@ -50,6 +50,8 @@ class BlockWriter {
 
   /// What has been printed. The caller takes it, and clears the string.
   std::string& bytes() { return sink_ ? sink_->bytes() : no_bytes_; }
+
+  bool uses_spool() const { return options_.widens && !has_own_schema_; }
 
   std::uint64_t count() const { return count_; }
 

@@ -17,6 +17,8 @@ namespace {
 
 constexpr std::size_t max_readers = 100;
 constexpr std::size_t max_writers = 10'000;
+/// Code may keep a writer for a bin of records. It may also have lost it, so only the newest outlast a run.
+constexpr std::size_t max_kept_writers = 1000;
 /// How much text the schemas may have that a channel remembers.
 constexpr ByteSize max_known_schemas = mebibytes(4);
 
@@ -75,6 +77,8 @@ struct OpenReader {
   std::optional<std::string> error;  ///< for the call after the one that gave the last good records
 };
 
+constexpr auto uses_spool = [](const auto& id_and_writer) { return id_and_writer.second->uses_spool(); };
+
 struct LastRead {
   std::int64_t id;
   FlowFile subject;
@@ -84,8 +88,7 @@ template <class Open>
 auto& find_open(Open& open, std::int64_t id, std::string_view what) {
   const auto found = open.find(id);
   if (found == open.end()) {
-    throw Error("the record {} is closed: it cannot be used after an error, or kept from one trigger to the next",
-                what);
+    throw Error("the record {} is closed: it has failed, or has been kept from one trigger to the next", what);
   }
   return found->second;
 }
@@ -129,7 +132,8 @@ class NativeServices::Calls {
 
   void end_run() {
     if (!readers_.empty()) readers_.clear();
-    if (!writers_.empty()) writers_.clear();
+    std::erase_if(writers_, uses_spool);
+    while (writers_.size() > max_kept_writers) writers_.erase(writers_.begin());
     last_read_.reset();
     spool_.clear();
   }
@@ -215,13 +219,18 @@ class NativeServices::Calls {
     }
   }
 
+  records::RecordWriteMode write_mode() const {
+    if (flag(request_, "raw")) return records::RecordWriteMode::raw;
+    return flag(request_, "given") ? records::RecordWriteMode::given : records::RecordWriteMode::conformed;
+  }
+
   void open_writer() {
     if (writers_.size() >= max_writers) throw Error("more than {} record writers would be open at once", max_writers);
-    if (writers_.empty()) spool_.clear();
+    if (spool_.size_bytes() > 0 && std::ranges::none_of(writers_, uses_spool)) spool_.clear();
     BlockWriterOptions options{.schema = schemas_.from_text(text(request_, "schema")),
                                .widens = flag(request_, "widens"),
                                .like = schemas_.from_text(text(request_, "like")),
-                               .overrides_own_schema = flag(request_, "given"),
+                               .mode = write_mode(),
                                .coerces = flag(request_, "coerces"),
                                .is_verbatim = flag(request_, "verbatim"),
                                .is_single_record = flag(request_, "single")};
@@ -308,7 +317,7 @@ class NativeServices::Calls {
   BlockPrinter printer_;
   SpillingList spool_;
   std::unordered_map<std::int64_t, OpenReader> readers_;
-  std::unordered_map<std::int64_t, std::unique_ptr<BlockWriter>> writers_;
+  std::map<std::int64_t, std::unique_ptr<BlockWriter>> writers_;
   std::int64_t last_id_ = 0;
   std::optional<LastRead> last_read_;
 

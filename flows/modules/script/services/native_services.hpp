@@ -40,8 +40,8 @@ class NativeServices {
   /// `step` is null outside a run. Answer an Error or an Outage with a `refusal`, and go on. Also throws Stopped.
   ServiceAnswer call(ServiceCall call, Step* step);
 
-  /// Closes all readers and writers. Call it at the end of each run or request, also one that failed. It costs nothing
-  /// if there are none.
+  /// Closes the readers and writers that cannot be kept. Call it at the end of each run or request, also one that
+  /// failed. It costs nothing if there are none.
   void end_run();
 
  private:

@@ -6,6 +6,7 @@ import org.apache.nifi.processor.exception.ProcessException;
 import org.apache.nifi.serialization.record.Record;
 import sluice.scripts.Interpreter;
 import sluice.scripts.ScriptFailure;
+import sluice.worker.Failures;
 
 /** A script as it runs for the records of one flowfile. */
 final class RecordScript implements AutoCloseable {
@@ -26,7 +27,8 @@ final class RecordScript implements AutoCloseable {
     try {
       return interpreter.run();
     } catch (ScriptFailure failure) {
-      throw new ProcessException("the script failed on record " + count + ": " + failure.getMessage(), failure);
+      String message = "the script failed on record " + count + ": " + failure.getMessage();
+      throw Failures.isOutage(failure) ? failure : new ScriptFailure(failure.line(), message, null);
     }
   }
 

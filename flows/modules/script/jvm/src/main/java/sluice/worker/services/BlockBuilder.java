@@ -19,24 +19,23 @@ final class BlockBuilder {
   }
 
   private final RecordSchema schema;
-  private final boolean takesAllFields;
   private Buffer buffer = new Buffer();
   private boolean isEmpty = true;
   private long totalBytes;
   private RecordSchema lastSchema;
   private boolean isLastSchemaOurs;
 
-  /**
-   * @param schema that of the writer, or null
-   * @param takesAllFields a record gives its own fields, and not those of `schema`
-   */
-  BlockBuilder(RecordSchema schema, boolean takesAllFields) {
+  /** `schema` is that of the writer, or null. */
+  BlockBuilder(RecordSchema schema) {
     this.schema = schema;
-    this.takesAllFields = takesAllFields;
   }
 
-  /** Adds nothing if it throws. */
-  void add(Record record) throws IOException {
+  /**
+   * Adds nothing if it throws.
+   *
+   * @param takesAllFields the record gives its own fields, and not those of the writer's schema
+   */
+  void add(Record record, boolean takesAllFields) throws IOException {
     if (isEmpty) {
       buffer.reset();
     }

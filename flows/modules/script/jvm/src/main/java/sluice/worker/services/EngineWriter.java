@@ -7,6 +7,7 @@ import java.util.Map;
 import org.apache.nifi.processor.exception.ProcessException;
 import org.apache.nifi.serialization.RecordSetWriter;
 import org.apache.nifi.serialization.WriteResult;
+import org.apache.nifi.serialization.record.RawRecordWriter;
 import org.apache.nifi.serialization.record.Record;
 import org.apache.nifi.serialization.record.RecordSchema;
 import org.apache.nifi.serialization.record.RecordSet;
@@ -18,9 +19,10 @@ import sluice.worker.session.ServiceCall;
  * Sends records to one of the engine's writers a block at a time, and writes the bytes that come back to a stream. So
  * the error about a record may come from a later call. Records outside a record set get no enclosing array.
  */
-public final class EngineWriter implements RecordSetWriter {
+public final class EngineWriter implements RecordSetWriter, RawRecordWriter {
   private final EngineService service;
   private final RecordSchema schema;
+  private final boolean widens;
   private final OutputStream out;
   private final Map<String, String> flowFileAttributes;
   private final Map<String, Object> opening;
@@ -37,10 +39,11 @@ public final class EngineWriter implements RecordSetWriter {
       Map<String, String> flowFileAttributes) {
     this.service = service;
     this.schema = schema;
+    this.widens = widens;
     this.out = out;
     this.flowFileAttributes = flowFileAttributes;
     this.opening = service.request("open_writer", widens ? "widens" : "given", true, "coerces", true);
-    this.block = new BlockBuilder(schema, widens);
+    this.block = new BlockBuilder(schema);
   }
 
   @Override
@@ -51,16 +54,29 @@ public final class EngineWriter implements RecordSetWriter {
     if (id != null) {
       finish();
     }
-    open(false);
     isInSet = true;
   }
 
   @Override
   public WriteResult write(Record record) throws IOException {
-    if (id == null) {
-      open(!isInSet);
+    return add(record, widens);
+  }
+
+  /** Only if the first record comes this way do any keep the fields that the schema lacks. */
+  @Override
+  public WriteResult writeRawRecord(Record record) throws IOException {
+    if (count == 0) {
+      opening.put("raw", true);
+      opening.remove("coerces");
     }
-    block.add(record);
+    return add(record, true);
+  }
+
+  private WriteResult add(Record record, boolean takesAllFields) throws IOException {
+    if (id == null && !isInSet) {
+      open();
+    }
+    block.add(record, takesAllFields);
     if (block.isFull()) {
       sendBlock("write");
     }
@@ -81,7 +97,6 @@ public final class EngineWriter implements RecordSetWriter {
     if (!isInSet) {
       throw new IllegalStateException("no record set has begun");
     }
-    isInSet = false;
     finish();
     return WriteResult.of(count, attributes);
   }
@@ -90,11 +105,11 @@ public final class EngineWriter implements RecordSetWriter {
   public String getMimeType() {
     if (mimeType == null) {
       try {
-        open(false);
+        open();
       } catch (IOException refusal) {
         throw new ProcessException(refusal.getMessage());
       }
-      discard();
+      closeInEngine();
     }
     return mimeType;
   }
@@ -117,6 +132,11 @@ public final class EngineWriter implements RecordSetWriter {
   /** Drops what it has not written yet, so that close() only closes the stream. */
   public void discard() {
     block.release();
+    isInSet = false;
+    closeInEngine();
+  }
+
+  private void closeInEngine() {
     if (id != null) {
       Object open = id;
       id = null;
@@ -127,18 +147,17 @@ public final class EngineWriter implements RecordSetWriter {
   @Override
   public void close() throws IOException {
     try (out) {
-      isInSet = false;
-      if (id != null) {
+      if (isInSet || id != null) {
         finish();
       }
     }
   }
 
-  private void open(boolean isSingle) throws IOException {
+  private void open() throws IOException {
     if (schema != null) {
       opening.computeIfAbsent("schema", key -> SchemaPrinter.print(schema));
     }
-    opening.put("single", isSingle);
+    opening.put("single", !isInSet);
     try {
       Map<String, Object> answer = EngineService.send(opening, flowFileAttributes).json();
       id = answer.get("writer");
@@ -155,6 +174,7 @@ public final class EngineWriter implements RecordSetWriter {
       answer = sendBlock("finish");
     } while (answer.containsKey("more"));
     id = null;
+    isInSet = false;
     block.release();
     readAttributes(answer);
   }
@@ -168,6 +188,9 @@ public final class EngineWriter implements RecordSetWriter {
   }
 
   private Map<String, Object> sendBlock(String method) throws IOException {
+    if (id == null) {
+      open();
+    }
     Message answer;
     try {
       int length = block.end();

@@ -16,6 +16,7 @@ import java.time.LocalTime;
 import java.time.OffsetDateTime;
 import java.time.ZoneId;
 import java.time.ZonedDateTime;
+import java.time.temporal.Temporal;
 import java.util.AbstractMap;
 import java.util.Arrays;
 import java.util.Calendar;
@@ -28,6 +29,7 @@ import org.apache.nifi.serialization.record.Record;
 import org.apache.nifi.serialization.record.RecordField;
 import org.apache.nifi.serialization.record.RecordSchema;
 import org.apache.nifi.serialization.record.type.ArrayDataType;
+import org.apache.nifi.serialization.record.type.ChoiceDataType;
 import org.apache.nifi.serialization.record.type.MapDataType;
 import org.apache.nifi.serialization.record.type.RecordDataType;
 import org.openjdk.nashorn.api.scripting.JSObject;
@@ -84,7 +86,7 @@ final class RecordEncoder {
       Object value = record.getValue(field);
       if (value != null || record.getRawFieldNames().contains(field.getFieldName())) {
         json.writeFieldName(field.getFieldName());
-        value(value, schema != null ? field.getDataType() : null);
+        value(value, schema != null || value instanceof Temporal ? field.getDataType() : null);
       }
     }
     // This spares the new schema that incorporateInactiveFields() would make for each record.
@@ -99,7 +101,7 @@ final class RecordEncoder {
     json.writeEndObject();
   }
 
-  /** `type` may be null. It only tells which fields to take from nested records. */
+  /** `type` may be null. It tells which fields to take from nested records, and whether a time is text. */
   private void value(Object value, DataType type) throws IOException {
     if (value == null) {
       json.writeNull();
@@ -117,9 +119,22 @@ final class RecordEncoder {
       map(map, type);
     } else if (value instanceof Collection<?> elements) {
       array(elements, type);
+    } else if (value instanceof Temporal && !isTemporal(type)) {
+      // NiFi infers a string for the classes of java.time.
+      json.writeString(value.toString());
     } else {
       other(value);
     }
+  }
+
+  private static boolean isTemporal(DataType type) {
+    if (type instanceof ChoiceDataType choice) {
+      return choice.getPossibleSubTypes().stream().anyMatch(RecordEncoder::isTemporal);
+    }
+    return type != null && switch (type.getFieldType()) {
+      case DATE, TIME, TIMESTAMP -> true;
+      default -> false;
+    };
   }
 
   private void number(Number number) throws IOException {
