@@ -67,14 +67,16 @@ add_custom_target(sluice_jvm_worker ALL DEPENDS ${output}/sluice-worker.jar)
 set(complete sluice_jvm_worker)
 
 # From version 25 on, a JVM can start from a cache of the classes that a training run has loaded and linked. Any other
-# release than the one that made the cache ignores it.
+# release than the one that made the cache ignores it. It gets no profiles of methods, since those of a short run would
+# delay the optimizing compiler.
 if(jdk_version GREATER_EQUAL 25)
   set(cache ${output}/classes-${jdk_version}.aot)
   set(samples ${CMAKE_CURRENT_SOURCE_DIR}/training)
   file(GLOB sample_files ${samples}/*)
   add_custom_command(OUTPUT ${cache} DEPENDS ${output}/sluice-worker.jar options ${sample_files} VERBATIM
     COMMENT "Making the JVM worker's class cache"
-    COMMAND ${jdk}/bin/java @${output}/options -XX:TieredStopAtLevel=1 -XX:AOTMode=record -XX:AOTConfiguration=classes.config
+    COMMAND ${jdk}/bin/java @${output}/options -XX:AOTMode=record -XX:AOTConfiguration=classes.config
+      -XX:TieredStopAtLevel=1 -XX:+UnlockDiagnosticVMOptions -XX:-AOTRecordTraining
       -cp ${output}/sluice-worker.jar sluice.worker.Training ${samples}/Groovy ${samples}/python ${samples}/ECMAScript
       > training.log
     COMMAND ${jdk}/bin/java @${output}/options -XX:AOTMode=create -XX:AOTConfiguration=classes.config -XX:AOTCache=${cache}

@@ -14,7 +14,7 @@ import sluice.worker.Main;
 
 /**
  * Tells the engine which line of a script each bytecode offset belongs to, since the JVM's crash log has only offsets.
- * Each method gets a line in the file `lines`, such as "NifiScript.run()Ljava/lang/Object; 0 1 12 2": its signature, and
+ * Each method has a line in the file `lines`, such as "NifiScript.run()Ljava/lang/Object; 0 1 12 2": its signature, and
  * pairs of an offset and a line.
  */
 final class LineTables implements BytecodeProcessor {
