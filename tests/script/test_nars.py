@@ -35,6 +35,11 @@ def zipped(files):
     return buffer.getvalue()
 
 
+def unzipped(content):
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
 def nar(name, files, nifi="2.3.0", beside=None):
     manifest = (f"Nar-Group: com.example\nNar-Id: {name}\nNar-Version: 1\nNar-Dependency-Group: org.apache.nifi\n"
                 f"Nar-Dependency-Id: nifi-standard-services-api-nar\nNar-Dependency-Version: {nifi}\n")
@@ -75,13 +80,11 @@ class Nars(FlowTest):
         self.enterContext(mock.patch.dict(os.environ, TMPDIR=str(self.root)))
         flow = json.loads((EXAMPLE / "flow.json").read_text())
         flow["settings"] = {"workers": {"nars": [str(self.nars)]}}
-        flow["processors"]["greet"]["properties"]["Person"] = "${filename}"
         flow["processors"]["write"]["properties"]["Directory"] = "out/${greeting.number}"
         flow["processors"]["route"] = {"type": ROUTER, "disabled": True, "properties": {"Phrase": "open, o sesame"}}
         self.start(flow)
         self.drop("ana", "")
-        self.assertEqual(eventually((self.root / "out/1/ana").exists, 120) and (self.root / "out/1/ana").read_text(),
-                         "Hola, ana")
+        eventually((self.root / "out/1/ana").exists, 120)
         types = {it["type"]: it for it in self.get("getCatalog")}
         self.assertEqual((types["Greet"]["full_name"], types["RouteOnAttribute"]["full_name"], types[ROUTER]["type"]),
                          ("com.example.greeting.Greet", None, ROUTER))
@@ -95,9 +98,25 @@ class Nars(FlowTest):
         self.drop("bo", "")
         eventually((self.root / "out/2/bo").exists, 120)
 
-    def test_a_description_is_kept_until_a_file_changes(self):
+    def test_a_reload_takes_a_nar_that_has_changed(self):
+        nars = shutil.copytree(self.nars, self.root / "nars")
+        self.start((EXAMPLE / "flow.json").read_text(), "--nar", "nars")
+        self.drop("ana", "")
+        self.assertEqual(eventually(lambda: self.written().get("ana"), 120), "Hola, ANA")
+
+        files = unzipped((nars / "greeting.nar").read_bytes())
+        jar = "META-INF/bundled-dependencies/greeting.jar"
+        files[jar] = zipped({name: code.replace(b"Hola", b"Olaa") for name, code in unzipped(files[jar]).items()})
+        (nars / "greeting.nar").write_bytes(zipped(files))
+        self.get("reloadFlow")
+        self.drop("bo", "")
+        self.assertEqual(eventually(lambda: self.written().get("bo"), 120), "Olaa, BO")
+
+    def test_a_description_is_made_when_needed_and_kept_until_a_file_changes(self):
         nars = shutil.copytree(self.nars, self.root / "nars")
         self.enterContext(mock.patch.dict(os.environ, XDG_CACHE_HOME=str(self.root / "cache")))
+        self.sluice("validate", PROJECT / "examples" / "wait-notify.json", "--nar", nars)
+        self.assertFalse((self.root / "cache").exists())
         manual = self.sluice("describe", "Greet", "--nar", nars)
         for part in "Replaces the content with a greeting.", "Greeting Service", "greeting.number", "one task":
             self.assertIn(part, manual)

@@ -45,9 +45,10 @@ class NifiProcessors(FlowTest):
 
     def assert_pass(self, cases):
         (self.root / "cases.json").write_text(json.dumps({"tests": cases}))
-        done = subprocess.run([SLUICE, "test", self.root / "cases.json", "--nar", self.jars], capture_output=True,
-                              text=True, timeout=800)
+        done = subprocess.run([SLUICE, "test", self.root / "cases.json", "--nar", self.jars, "--log-level", "info"],
+                              capture_output=True, text=True, timeout=800)
         self.assertIn(f"{len(cases)} passed, 0 failed", done.stdout + done.stderr)
+        self.assertNotIn("FlowFiles containing headers", done.stderr)  # SplitText's info for each flowfile
 
     def test_under_their_class_names_with_java_services_and_with_sluices(self):
         cases = [self.with_java(case, "processors", "services") for case in sampled_cases()]

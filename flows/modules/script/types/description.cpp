@@ -194,7 +194,9 @@ TypeDescription read_description(const json::Value& description) {
     spec.dynamic_properties->default_value.reset();
   }
   for (const json::Value& each : list_at(description, "relationships")) {
-    spec.relationships.push_back({.name = text_at(each, "name"), .summary = text_at(each, "summary"), .conditional = is_true_at(each, "conditional")});
+    spec.relationships.push_back({.name = text_at(each, "name"),
+                                  .summary = text_at(each, "summary"),
+                                  .conditional = is_true_at(each, "conditional")});
   }
   for (const json::Value& each : list_at(description, "writes")) {
     spec.writes.push_back({text_at(each, "name"), text_at(each, "summary")});

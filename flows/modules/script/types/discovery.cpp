@@ -59,7 +59,8 @@ json::Value ask_worker(WorkerKind kind, const WorkerSettings& settings, const Pa
   request["paths"] = json::Value(std::move(list));
   const Duration patience = std::max(settings.timeout, least_patience);
   request["timeout_ms"] = json::Value::integer(patience / std::chrono::milliseconds(1));
-  return Channel(worker, Sharing::shared, {}).request(json::Value(std::move(request)), {}, {}, {}, patience).body;
+  // In a worker of its own, the classes and unpacked files that no flow uses do not stay.
+  return Channel(worker, Sharing::alone, {}).request(json::Value(std::move(request)), {}, {}, {}, patience).body;
 }
 
 /// The JVM needs seconds to unpack NARs and load all their classes, so its reply is kept on the disk. A class may take
@@ -100,9 +101,10 @@ WorkerTypes describe(WorkerKind kind, const WorkerSettings& settings, Paths path
   }
   const std::scoped_lock lock(mutex);
   auto& [known_version, types] = known[{kind, paths}];
-  // A file that lacked a Python package, or room to be unpacked in, may load now.
-  const auto may_lack_package = [&](const WorkerType& it) { return kind == WorkerKind::python && !it.problem.empty(); };
-  if (known_version != version || !types.problems.empty() || std::ranges::any_of(types.types, may_lack_package)) {
+  // A Python file that lacked a package may load once that is installed.
+  const auto is_unusable = [](const WorkerType& type) { return !type.problem.empty(); };
+  const bool has_problems = !types.problems.empty() || std::ranges::any_of(types.types, is_unusable);
+  if (known_version != version || (kind == WorkerKind::python && has_problems)) {
     types = types_in(reply_for(kind, settings, paths, version), kind, paths);
     known_version = version;
   }

@@ -62,9 +62,9 @@ void split_summary(Spec& spec) {
 
 std::string origin_of(const TypeDescription& type, const Code& code) {
   const bool has_own_file = !code.paths.empty() && !code.paths.front().ends_with(".jar");
-  std::string text = fmt::format("It is the {} class `{}`{}, and runs in a worker.",
-                                 code.kind == WorkerKind::jvm ? "Java" : "Python", code.class_name,
-                                 has_own_file ? fmt::format(" from `{}`", code.paths.front()) : "");
+  std::string text =
+      fmt::format("It is the {} class `{}`{}, and runs in a worker.", code.kind == WorkerKind::jvm ? "Java" : "Python",
+                  code.class_name, has_own_file ? fmt::format(" from `{}`", code.paths.front()) : "");
   if (type.is_stateful || type.is_serial) text += " It runs as one task.";
   if (type.input == TypeDescription::Input::forbidden) text += " It takes no input.";
   if (type.spec.primary_only_when) text += " In a cluster it runs on the primary node only.";

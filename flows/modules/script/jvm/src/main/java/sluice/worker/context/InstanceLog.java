@@ -144,8 +144,16 @@ public final class InstanceLog implements ComponentLog {
     write(Channel.ERROR, format, arguments, thrown);
   }
 
+  /** NiFi's own processors write an info line for each flowfile, which its log does not show by default. */
+  private int shownLevel(int level) {
+    String type = instance.component().className();
+    boolean isQuiet =
+        type.startsWith("org.apache.nifi.processors.") && !type.startsWith("org.apache.nifi.processors.standard.Log");
+    return level == Channel.INFO && isQuiet ? Channel.DEBUG : level;
+  }
+
   private boolean isEnabled(int level) {
-    if (level >= Channel.INFO) {
+    if (shownLevel(level) >= Channel.INFO) {
       return true;
     }
     Conversation conversation = instance.conversation();
@@ -176,6 +184,6 @@ public final class InstanceLog implements ComponentLog {
     }
     // The engine names the processor whose channel this is.
     String prefix = instance.code() instanceof Processor ? "" : getName() + ": ";
-    Output.log(instance.conversation(), level, prefix + message);
+    Output.log(instance.conversation(), shownLevel(level), prefix + message);
   }
 }
