@@ -11,6 +11,7 @@
 #include <sluice/flows/base/text.hpp>
 #include <sluice/flows/model/credentials.hpp>
 #include <sluice/flows/model/redactor.hpp>
+#include <sluice/flows/sdk/records.hpp>
 #include <sluice/flows/sdk/service_reference.hpp>
 
 namespace sluice::nifi {
@@ -19,6 +20,13 @@ namespace {
 /// In NiFi, every type that uses a map cache names its client service in this property. Sluice's cache is built in, and
 /// takes the property's value as a namespace.
 constexpr std::string_view cache_client_property = "Distributed Cache Service";
+
+/// Whether a script can call Sluice's own services of this kind. For others, such as a pool, it needs NiFi's class.
+bool is_offered_to_workers(std::string_view kind) {
+  using namespace records;
+  return kind == RecordReader::kind || kind == RecordWriter::kind || kind == LookupService::kind ||
+         kind == SchemaRegistry::kind;
+}
 
 /// As a number or boolean where that reads back as the same text.
 Json typed(const std::string& value, PropertyType type) {
@@ -59,7 +67,10 @@ ComponentWriter::Service* ComponentWriter::find_service(const std::string& id, c
 /// Sluice's own service cannot stand for a Java interface, so a property that needs one gets a second service.
 ComponentWriter::Service& ComponentWriter::form_for(Service& service, const PropertySpec* rules) {
   const Component* java = service.component->java_form.get();
-  if (java == nullptr || rules == nullptr || !is_java_interface(rules->service)) return service;
+  if (java == nullptr || rules == nullptr) return service;
+  const Spec* own = spec_of(*service.component);
+  const bool is_callable = own != nullptr && is_offered_to_workers(own->provides);
+  if (is_read_by_users_code(*rules) ? is_callable : !is_java_interface(rules->service)) return service;
   return java_forms_.try_emplace(&service, Service{java, service.group}).first->second;
 }
 

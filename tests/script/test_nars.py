@@ -179,6 +179,8 @@ class Nars(FlowTest):
         export = self.write("export.json", {"flowContents": {"connections": links, "processors": [
             exported("make", standard + "GenerateFlowFile", {}),
             exported("p", ROUTER, {"pool": "db", "left": "1", "right": "2"}, autoTerminatedRelationships=["right"]),
+            exported("script", "ExecuteGroovyScript", {"Script Body": "1", "SQL.db": "db"}, scheduledState="DISABLED",
+                     autoTerminatedRelationships=["success", "failure"]),
             exported("sql", standard + "PutSQL", {"JDBC Connection Pool": "db"}, scheduledState="DISABLED",
                      autoTerminatedRelationships=["success", "failure", "retry"])],
             "controllerServices": [exported("db", POOL, {"Database Connection URL": "jdbc:sqlite:a.db"})]}})
@@ -189,8 +191,8 @@ class Nars(FlowTest):
         self.assertIn('if NiFi has one for "Phrase", set it', messages)
         flow = json.loads(self.file.read_text())
         pools = [flow["services"][flow["processors"][name]["properties"][key]]["type"]
-                 for name, key in (("p", "Pool"), ("sql", "JDBC Connection Pool"))]
-        self.assertEqual(pools, [POOL, "DBCPConnectionPool"])
+                 for name, key in (("p", "Pool"), ("script", "SQL.db"), ("sql", "JDBC Connection Pool"))]
+        self.assertEqual(pools, [POOL, POOL, "DBCPConnectionPool"])
         test = {"name": "routes", "flow": "flow.json", "expect": {"p.right": [{"content": "a"}]},
                 "inputs": [{"to": "p", "content": "a", "attributes": {"route": "right"}}]}
         self.assertIn("1 passed", self.sluice("test", self.write("test.json", {"tests": [test]}), "--nar", self.nars))
