@@ -25,8 +25,9 @@ class Scripts(ImportTest):
             given = dict(zip(keys, ("1", "transfer to failure", "lib/*.jar"))) | {"RecordReader.csv": "id-1"}
             reader = component("reader", "CSVReader", identifier="id-1")
             imported = self.imported(fed(component("p", "ExecuteGroovyScript", given), reader))
-            self.assertEqual(imported.properties("p"), {"Script Body": "1", "Failure strategy": "transfer to failure",
-                                                        "Additional classpath": "lib/*.jar", "RecordReader.csv": "reader"})
+            self.assertEqual(imported.properties("p"),
+                             {"Script Body": "1", "Failure strategy": "transfer to failure",
+                              "Additional classpath": "lib/*.jar", "RecordReader.csv": "reader"})
             self.assertEqual(list(imported.flow["services"]), ["reader"])
 
     def test_invoke_scripted_processor_keeps_what_its_script_declares_and_is_not_run(self) -> None:

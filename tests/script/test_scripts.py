@@ -1,5 +1,6 @@
 """What flow tests cannot show of ExecuteScript and its kin: messages, modules, what `validate` runs."""
 
+import shutil
 import zipfile
 
 from script_flows import ScriptTest, code, flow_around, groovy, needs_jvm, script
@@ -34,6 +35,17 @@ class WithFiles(ScriptTest):
     def save(self, name, text):
         (self.root / name).parent.mkdir(parents=True, exist_ok=True)
         (self.root / name).write_text(code(text))
+
+    def compile_classes(self, source):
+        """Compiles Groovy into the directory `classes`, with the worker's own compiler."""
+        self.run_once(flow_around(groovy("""
+            import org.codehaus.groovy.control.*
+            def file = session.get()
+            def unit = new CompilationUnit(new CompilerConfiguration(targetDirectory: 'classes'))
+            unit.addSource('Library.groovy', session.read(file).text)
+            unit.compile()
+            session.remove(file)""")), {"library": code(source)})
+        shutil.rmtree(self.root / "sluice-data")
 
 
 @needs_jvm
@@ -73,7 +85,7 @@ class Errors(WithFiles):
                 session.read(file, {
                   Integer.parseInt(it.text)
                 } as InputStreamCallback)"""),
-            extended=typed("ExecuteGroovyScript", "def file = session.get()\nfile.write { input, output ->\n  nothing\n}"),
+            extended=typed("ExecuteGroovyScript", "def file = session.get()\nfile.write { a, b ->\n  nothing\n}"),
             jython=script("python", "flowFile = session.get()\ndef f():\n    return {}['k']\nf()"),
             java=script("python", "from java.lang import Integer\nflowFile = session.get()\nInteger.parseInt('x')"),
             nashorn=script("ECMAScript", "var flowFile = session.get();\nthrow new Error('no way on');"),
@@ -82,7 +94,8 @@ class Errors(WithFiles):
         reasons = self.dead_letters()
         for name, pattern in {"groovy": "line 3: java.lang.NumberFormatException", "jython": "line 3: KeyError: 'k'",
                               "extended": "line 3: .*No such property: nothing", "nashorn": "line 2: Error: no way on",
-                              "java": "line 3: java.lang.NumberFormatException", "deep": "line 2: .*StackOverflow"}.items():
+                              "java": "line 3: java.lang.NumberFormatException",
+                              "deep": "line 2: .*StackOverflow"}.items():
             self.assertRegex(reasons[name], pattern)
 
 
@@ -96,9 +109,11 @@ class Modules(WithFiles):
             jar.writestr("word.txt", "packed")
         resource = "java.lang.Thread.currentThread().getContextClassLoader().getResourceAsStream('word.txt')"
         log = self.run_once(flow_of(
-            source=groovy("println 'Groovy prints'" + groovy_writing("shop.Price.of(2)"), {"Module Directory": "groovy"}),
+            source=groovy("println 'Groovy prints'" + groovy_writing("shop.Price.of(2)"),
+                          {"Module Directory": "groovy"}),
             folder=groovy(groovy_writing(resource), {"Module Directory": "groovy, jars"}),
-            wildcard=typed("ExecuteGroovyScript", groovy_writing(resource), {"Additional classpath": "groovy;jars/*.jar"}),
+            wildcard=typed("ExecuteGroovyScript", groovy_writing(resource),
+                           {"Additional classpath": "groovy;jars/*.jar"}),
             jython=script("python", """
                 import price
                 print 'Jython prints'
@@ -136,20 +151,14 @@ class Validation(WithFiles):
         }"""
 
     def test_it_runs_no_code_of_a_script_or_its_modules(self):
-        self.run_once(flow_around(groovy("""
-            import org.codehaus.groovy.control.*
-            def file = session.get()
-            def unit = new CompilationUnit(new CompilerConfiguration(targetDirectory: 'classes'))
-            unit.addSource('Library.groovy', session.read(file).text)
-            unit.compile()
-            session.remove(file)""")), {"library": code(self.LIBRARY)})
+        self.compile_classes(self.LIBRARY)
         self.save("registered/META-INF/services/org.codehaus.groovy.transform.ASTTransformation", "Global")
         self.save("checks/Extension.groovy", "new File('ran/extension').createNewFile()")
         (self.root / "ran").mkdir()
         end = "\nsession.remove(session.get())"
         flow = flow_of(
-            plain=groovy("class A { static { new File('ran/static').createNewFile() } }\nnew A()\nInitialized.word" + end,
-                         {"Module Directory": "classes"}),
+            plain=groovy("class A { static { new File('ran/static').createNewFile() } }\nnew A()\nInitialized.word"
+                         + end, {"Module Directory": "classes"}),
             local=groovy("@Marked class A {}" + end, {"Module Directory": "classes"}),
             everywhere=groovy(end, {"Module Directory": "classes, registered"}),
             tested=groovy("@groovy.transform.ASTTest({\nnew File('ran/test').createNewFile()\n})\nclass A {}" + end),
@@ -209,3 +218,48 @@ class Commits(WithFiles):
         ), {"a": "x"})
         self.assertEqual({path.name: path.read_text() for path in (self.root / "ran").iterdir()},
                          dict.fromkeys(["groovy", "jython", "nashorn"], "waits returns"))
+
+
+@needs_jvm
+class Databases(WithFiles):
+    # A driver and a pool whose connections note, in a file that the URL names, how each transaction ends.
+    LIBRARY = """
+        import java.sql.*
+        class Notes implements Driver {
+          boolean acceptsURL(String url) { url.startsWith('jdbc:notes:') }
+          Connection connect(String url, Properties settings) {
+            def notes = new File(url - 'jdbc:notes:')
+            def (commits, closed) = [true, false]
+            acceptsURL(url) ? [getAutoCommit: { commits }, setAutoCommit: { commits = it }, isClosed: { closed },
+                               commit: { notes << 'commit ' }, rollback: { notes << 'rollback ' },
+                               close: { notes << 'close '; closed = true }] as Connection : null
+          }
+          DriverPropertyInfo[] getPropertyInfo(String url, Properties settings) { null }
+          int getMajorVersion() { 1 }
+          int getMinorVersion() { 0 }
+          boolean jdbcCompliant() { false }
+          java.util.logging.Logger getParentLogger() { null }
+        }
+        class Pool extends org.apache.nifi.controller.AbstractControllerService
+            implements org.apache.nifi.dbcp.DBCPService {
+          Connection getConnection() { new Notes().connect('jdbc:notes:pooled', null) }
+        }"""
+
+    def test_a_script_uses_a_driver_from_its_modules_and_a_pool_from_a_jar(self):
+        self.compile_classes(self.LIBRARY)
+        self.save("classes/META-INF/services/java.sql.Driver", "Notes")
+        self.save("classes/META-INF/services/org.apache.nifi.controller.ControllerService", "Pool")
+        shutil.move(shutil.make_archive(self.root / "library", "zip", self.root / "classes"), self.root / "library.jar")
+        flow = flow_of(direct=groovy("groovy.sql.Sql.withInstance('jdbc:notes:direct') { it.commit() }\n"
+                                     "session.remove(session.get())", {"Module Directory": "library.jar"}),
+                       pooled=typed("ExecuteGroovyScript", """
+                           def file = session.get()
+                           assert !SQL.db.connection.autoCommit && file.size == 1
+                           REL_SUCCESS << file""", {"SQL.db": "pool", "Failure strategy": "transfer to failure"}))
+        flow["processors"]["pooled"]["terminate"] = ["failure"]
+        flow["services"] = {"pool": {"type": "Pool"}}
+        self.run_once(flow, {"a": "x", "b": "too long"}, "--nar", "library.jar",
+                      environment={"XDG_CACHE_HOME": str(self.root / "cache")})
+        self.assertEqual((self.root / "direct").read_text(), "commit close " * 2)
+        self.assertEqual(sorted((self.root / "pooled").read_text().split("close ")), ["", "commit ", "rollback "])
+        self.assertEqual(self.written(), {"pooled": "x"})

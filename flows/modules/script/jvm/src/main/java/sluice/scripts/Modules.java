@@ -15,6 +15,13 @@ import java.util.stream.Stream;
 
 /** The files and folders of Module Directory and Additional classpath. */
 public final class Modules {
+  /** The class loader of one script's modules. */
+  static final class Loader extends URLClassLoader {
+    Loader(URL[] urls, ClassLoader worker) {
+      super(urls, worker);
+    }
+  }
+
   private Modules() {}
 
   /**
@@ -67,7 +74,7 @@ public final class Modules {
         }
       }
     }
-    return new URLClassLoader(urls.toArray(new URL[0]), worker);
+    return new Loader(urls.toArray(new URL[0]), worker);
   }
 
   private static List<Path> matching(Path folder, String pattern) {

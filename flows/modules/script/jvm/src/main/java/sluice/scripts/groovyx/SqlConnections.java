@@ -22,6 +22,7 @@ import sluice.worker.OutageException;
 final class SqlConnections implements AutoCloseable {
   private final Map<String, Sql> open = new NamedServices<>("SQL");
   private final ComponentLog log;
+  private boolean isCommitted;
 
   SqlConnections(ComponentLog log) {
     this.log = log;
@@ -53,6 +54,7 @@ final class SqlConnections implements AutoCloseable {
         throw new ProcessException("SQL." + name + " cannot commit: " + e.getMessage(), e);
       }
     });
+    isCommitted = true;
   }
 
   /** Rolls back what is not committed. */
@@ -61,7 +63,9 @@ final class SqlConnections implements AutoCloseable {
     open.forEach((name, sql) -> {
       try (sql) {
         if (!sql.getConnection().isClosed() && !sql.getConnection().getAutoCommit()) {
-          sql.rollback();
+          if (!isCommitted) {
+            sql.rollback();
+          }
           sql.getConnection().setAutoCommit(true);
         }
       } catch (SQLException e) {

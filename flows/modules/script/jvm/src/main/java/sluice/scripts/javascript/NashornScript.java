@@ -14,6 +14,7 @@ import org.openjdk.nashorn.api.scripting.ScriptObjectMirror;
 import org.openjdk.nashorn.api.scripting.ScriptUtils;
 import sluice.scripts.Interpreter;
 import sluice.scripts.Modules;
+import sluice.scripts.Nifi1Names;
 import sluice.scripts.PrintWriters;
 import sluice.scripts.ScriptFailure;
 import sluice.scripts.UserScript;
@@ -29,7 +30,7 @@ public final class NashornScript extends UserScript {
   private NashornScript(String text, ClassLoader loader) throws ScriptException {
     this.loader = loader;
     this.engine = (NashornScriptEngine) new NashornScriptEngineFactory().getScriptEngine(loader);
-    this.code = engine.compile(LastCommit.rewrite(text));
+    this.code = engine.compile(LastCommit.rewrite(Nifi1Names.upgrade(text, "Packages." + Nifi1Names.SCOPE_CLASS)));
   }
 
   public static UserScript compile(String text, List<Path> modules) {

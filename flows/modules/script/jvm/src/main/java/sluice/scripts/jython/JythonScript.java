@@ -22,17 +22,21 @@ import org.python.core.PyTraceback;
 import org.python.core.PyType;
 import org.python.core.ThreadState;
 import sluice.scripts.Interpreter;
+import sluice.scripts.Nifi1Names;
 import sluice.scripts.ScriptFailure;
 import sluice.scripts.UserScript;
 
 /** A script in Jython, which is Python 2.7. */
 public final class JythonScript extends UserScript {
   private static final String FILE_NAME = "<script>";
+  private static final String SCOPE_CLASS =
+      "__import__('org.apache.nifi.expression', fromlist=['ExpressionLanguageScope']).ExpressionLanguageScope";
   // Jython refuses a declared encoding in a text that is already decoded.
   private static final Pattern CODING = Pattern.compile("\\A((?:.*\\n)??.*#.*)coding(?=[:=])");
 
   private final PyCode code;
   private final JythonSystem system;
+  private final ProxyClasses proxyClasses = new ProxyClasses();
   private final Map<Thread, ThreadState> running = new ConcurrentHashMap<>();
 
   private JythonScript(PyCode code, JythonSystem system) {
@@ -44,9 +48,9 @@ public final class JythonScript extends UserScript {
     JythonSystem.initialize();
     try {
       CompilerFlags flags = new CompilerFlags();
-      String source = CODING.matcher(text).replaceFirst("$1") + "\n";
+      String source = CODING.matcher(Nifi1Names.upgrade(text, SCOPE_CLASS)).replaceFirst("$1") + "\n";
       mod tree = ParserFacade.parse(new StringReader(source), CompileMode.exec, FILE_NAME, flags);
-      LastCommit.rewrite(tree);
+      rewrite(tree);
       return new JythonScript(Py.compile_flags(tree, FILE_NAME, CompileMode.exec, flags), JythonSystem.of(modules));
     } catch (PyException e) {
       e.normalize();
@@ -55,6 +59,15 @@ public final class JythonScript extends UserScript {
         throw new ScriptFailure(0, describe(e), e);
       }
       throw new ScriptFailure(line.asInt(), "SyntaxError: " + e.value.__getattr__("msg"), e);
+    }
+  }
+
+  private static void rewrite(mod tree) {
+    try {
+      LastCommit.rewrite(tree);
+      ProxyClasses.addHooks(tree);
+    } catch (Exception e) {
+      throw new IllegalStateException(e);  // Jython's visitors declare it.
     }
   }
 
@@ -149,6 +162,7 @@ public final class JythonScript extends UserScript {
 
     JythonInterpreter() {
       globals.__setitem__("__name__", Py.newString("__main__"));
+      globals.__setitem__(ProxyClasses.HOOK, proxyClasses);
       globals.__setitem__("sys", system.state());
     }
 

@@ -2,7 +2,6 @@ package sluice.scripts.jython;
 
 import java.util.ArrayList;
 import java.util.List;
-import org.python.antlr.PythonTree;
 import org.python.antlr.Visitor;
 import org.python.antlr.ast.Assign;
 import org.python.antlr.ast.Attribute;
@@ -29,13 +28,9 @@ final class LastCommit extends Visitor {
 
   private LastCommit() {}
 
-  static void rewrite(mod tree) {
+  static void rewrite(mod tree) throws Exception {
     LastCommit visitor = new LastCommit();
-    try {
-      visitor.visit((PythonTree) tree);
-    } catch (Exception e) {
-      throw new IllegalStateException(e);
-    }
+    visitor.visit(tree);
     if (!visitor.assignsOtherSession && tree instanceof org.python.antlr.ast.Module script) {
       rewrite(script.getInternalBody());
       visitor.bodies.forEach(LastCommit::rewrite);
