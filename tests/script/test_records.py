@@ -1,6 +1,5 @@
 """Records between the engine and the JVM worker, where a flow test cannot show it: sizes, counters and restarts."""
 
-import json
 import unittest
 
 from script_flows import ScriptTest, code, flow_around, groovy, needs_jvm
@@ -23,9 +22,10 @@ class Records(ScriptTest):
         transform = scripted("Transform", """
             if (recordIndex == 119999) record.setValue('last', true)
             recordIndex == 0 ? null : record""")
-        self.run_once(flow_around(transform, {"memory": "96 MB"}, services=SERVICES), {"a": "\n".join(["n,text", *rows])})
+        flow = flow_around(transform, {"memory": "96 MB"}, services=SERVICES)
+        self.run_once(flow, {"a": "\n".join(["n,text", *rows])})
         self.assert_same(self.written()["a"], "n,text,last\n" + ",\n".join(rows[1:]) + ",true\n")
-        self.assertIn("119999", json.dumps(self.counters()))
+        self.assertEqual(self.counters(), {"Records Transformed": 119_999, "Records Dropped": 1})
 
     def test_many_partitions_share_the_workers_memory_and_too_many_are_refused(self):
         rows = [f"{number % 2000},{number},{'x' * 1000}" for number in range(120_000)]
@@ -51,7 +51,8 @@ class Records(ScriptTest):
               def reader = readers.asControllerService(RecordReaderFactory).createRecordReader([:], input, -1, log)
               if (!binding.hasVariable('writer')) {
                 bytes = new ByteArrayOutputStream()
-                writer = writers.asControllerService(RecordSetWriterFactory).createWriter(log, reader.schema, bytes, [:])
+                def factory = writers.asControllerService(RecordSetWriterFactory)
+                writer = factory.createWriter(log, reader.schema, bytes, [:])
                 writer.beginRecordSet()
               }
               for (def record; (record = reader.nextRecord()) != null;) count = writer.write(record).recordCount

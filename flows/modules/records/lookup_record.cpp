@@ -229,9 +229,10 @@ Spec lookup_record_spec() {
             .default_value = "0",
             .expressions = Expressions::environment,
             .minimum = 0}},
-      .dynamic_properties = PropertySpec{.name = "`key`, or any names when values are replaced or the service is in Java",
-                                         .summary = "A RecordPath to the value to look up.",
-                                         .expressions = Expressions::flowfile},
+      .dynamic_properties =
+          PropertySpec{.name = "`key`, or any names when values are replaced or the service is in Java",
+                       .summary = "A RecordPath to the value to look up.",
+                       .expressions = Expressions::flowfile},
       .relationships = {{"success", "All records, under `route-to-success`.", true},
                         {"matched", "The matched records, if there are any; also a flowfile with no records.", true},
                         {"unmatched", "The others, if there are any.", true},

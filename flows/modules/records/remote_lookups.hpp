@@ -42,7 +42,7 @@ class RemoteLookups {
   records::RecordContext& context_;
   std::unique_ptr<records::CoordinateLookups> by_coordinates_;  ///< if the service takes those
   std::shared_ptr<const records::LookupTable> table_;           ///< otherwise
-  std::stop_token table_stop_;  ///< that of the turn in which the table was opened
+  std::stop_token table_stop_;                                  ///< that of the turn in which the table was opened
   records::LookupCache cache_;
   SpillingList answers_;
   std::uint64_t last_number_ = 0;

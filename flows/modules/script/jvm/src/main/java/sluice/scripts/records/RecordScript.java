@@ -13,10 +13,12 @@ final class RecordScript implements AutoCloseable {
   private static final int MOST_QUOTED_CHARACTERS = 100;
 
   private final Interpreter interpreter;
+  private final boolean isJython;
   private long count;
 
-  RecordScript(Interpreter interpreter, FlowFile flowFile, ComponentLog log) {
+  RecordScript(Interpreter interpreter, boolean isJython, FlowFile flowFile, ComponentLog log) {
     this.interpreter = interpreter;
+    this.isJython = isJython;
     interpreter.put("attributes", flowFile.getAttributes());
     interpreter.put("log", log);
   }
@@ -24,6 +26,10 @@ final class RecordScript implements AutoCloseable {
   Object evaluate(Record record) {
     interpreter.put("record", record);
     interpreter.put("recordIndex", count++);
+    if (isJython) {
+      // A run that sets no result would otherwise repeat that of the record before.
+      interpreter.put("_", null);
+    }
     try {
       return interpreter.run();
     } catch (ScriptFailure failure) {

@@ -45,6 +45,7 @@ public abstract class ScriptedRecordProcessor extends AbstractProcessor implemen
   private final ScriptHolder holder = new ScriptHolder();
   private final Deque<Interpreter> idle = new ConcurrentLinkedDeque<>();
   private volatile UserScript compiled;
+  private volatile boolean isJython;
   private volatile RecordReaderFactory readers;
   private volatile RecordSetWriterFactory writers;
 
@@ -90,6 +91,7 @@ public abstract class ScriptedRecordProcessor extends AbstractProcessor implemen
     readers = context.getProperty(READER).asControllerService(RecordReaderFactory.class);
     writers = context.getProperty(WRITER).asControllerService(RecordSetWriterFactory.class);
     compiled = holder.load(context);
+    isJython = "python".equals(context.getProperty(ScriptHolder.ENGINE).getValue());
     // Its language starts now, which takes seconds that no flowfile is to blame for.
     idle.push(compiled.newInterpreter());
   }
@@ -102,7 +104,7 @@ public abstract class ScriptedRecordProcessor extends AbstractProcessor implemen
     }
     Interpreter waiting = idle.poll();
     Interpreter interpreter = waiting != null ? waiting : compiled.newInterpreter();
-    try (RecordScript script = new RecordScript(interpreter, input, getLogger())) {
+    try (RecordScript script = new RecordScript(interpreter, isJython, input, getLogger())) {
       process(session, input, script);
     } catch (RuntimeException thrown) {
       if (Failures.isOutage(thrown)) {

@@ -10,6 +10,7 @@ import org.apache.nifi.components.resource.ResourceReference;
 import org.apache.nifi.components.resource.ResourceReferences;
 import org.apache.nifi.components.resource.StandardResourceReferenceFactory;
 import org.apache.nifi.controller.ControllerService;
+import org.apache.nifi.distributed.cache.client.DistributedMapCacheClient;
 import org.apache.nifi.expression.AttributeValueDecorator;
 import org.apache.nifi.flowfile.FlowFile;
 import org.apache.nifi.processor.DataUnit;
@@ -18,6 +19,7 @@ import sluice.worker.Component;
 import sluice.worker.Conversation;
 import sluice.worker.Instance;
 import sluice.worker.OutageException;
+import sluice.worker.services.EngineService;
 import sluice.worker.session.EvaluateCall;
 
 /** A property's value, before or after the engine has evaluated its expressions. */
@@ -110,8 +112,13 @@ public final class Value implements PropertyValue {
   @Override
   public <T extends ControllerService> T asControllerService(Class<T> type) {
     ControllerService service = asControllerService();
+    if (service == null && text != null && DistributedMapCacheClient.class.isAssignableFrom(type)) {
+      throw new IllegalArgumentException("there is no service '" + text + "', and Java code cannot use the engine's "
+          + "own map cache: declare a cache client from a NAR, or use context.stateManager");
+    }
     if (service != null && !type.isInstance(service)) {
-      throw new IllegalArgumentException("the service '" + text + "' is not a " + type.getName());
+      throw new IllegalArgumentException("the service '" + text + "' is not a " + type.getName()
+          + (service.getClass() == EngineService.class ? ": Java code cannot use " + service : ""));
     }
     return type.cast(service);
   }
