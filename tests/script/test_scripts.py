@@ -98,6 +98,19 @@ class Errors(WithFiles):
                               "deep": "line 2: .*StackOverflow"}.items():
             self.assertRegex(reasons[name], pattern)
 
+    def test_the_attributes_of_a_failure_hold_no_secret(self):
+        flow = flow_around(typed("ExecuteGroovyScript", "session.get()\nkey.asInteger()",
+                                 {"key": "#{key}", "Failure strategy": "transfer to failure"}),
+                           parameters={"key": {"env": "KEY", "secret": True}})
+        flow["processors"]["show"] = {"type": "ReplaceText", "properties": {
+            "Replacement Strategy": "Always Replace", "Evaluation Mode": "Entire text",
+            "Replacement Value": "${ERROR_MESSAGE} ${ERROR_STACKTRACE}"}}
+        flow["connections"] += [{"from": "script", "on": "failure", "to": "show"},
+                                {"from": "show", "on": "success", "to": "write"}]
+        log = self.run_once(flow, {"a": "x"}, environment={"KEY": "open-sesame"})
+        self.assertRegex(self.written()["a"], r"(?s)^line 2: java.lang.NumberFormatException.*NifiScript.groovy:2")
+        self.assertNotIn("sesame", self.written()["a"] + log)
+
 
 @needs_jvm
 class Modules(WithFiles):

@@ -30,7 +30,7 @@ import sluice.worker.session.Session;
 public final class ExecuteGroovyScript extends ScriptProcessor {
   private static final PropertyDescriptor FAILURE_STRATEGY =
       ScriptHolder.property("Failure strategy").defaultValue("rollback").build();
-  private static final int LONGEST_ERROR_MESSAGE = 950;
+  private static final int MAX_ERROR_CHARS = 16_000;
 
   /** All that a trigger needs of the properties. */
   private record Settings(GroovyScript script, ScriptVariables variables, boolean transfersToFailure,
@@ -93,10 +93,9 @@ public final class ExecuteGroovyScript extends ScriptProcessor {
       if (inputs.isEmpty()) {
         throw thrown;
       }
-      String message = Failures.explain(thrown, this);
-      getLogger().error("{}", message);
+      String message = shortened(Failures.explain(thrown, this));
       Map<String, String> attributes = errorAttributes(message, thrown);
-      inputs.forEach(input -> plain.transfer(plain.putAllAttributes(input, attributes), REL_FAILURE));
+      inputs.forEach(input -> ((Session) plain).fail(plain.putAllAttributes(input, attributes), message));
     }
   }
 
@@ -111,7 +110,10 @@ public final class ExecuteGroovyScript extends ScriptProcessor {
     StringWriter trace = new StringWriter();
     (thrown instanceof ScriptFailure && thrown.getCause() != null ? thrown.getCause() : thrown)
         .printStackTrace(new PrintWriter(trace));
-    return Map.of("ERROR_MESSAGE", message.substring(0, Math.min(message.length(), LONGEST_ERROR_MESSAGE)),
-        "ERROR_STACKTRACE", trace.toString());
+    return Map.of("ERROR_MESSAGE", message, "ERROR_STACKTRACE", shortened(trace.toString()));
+  }
+
+  private static String shortened(String text) {
+    return text.substring(0, Math.min(text.length(), MAX_ERROR_CHARS));
   }
 }
