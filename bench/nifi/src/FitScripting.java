@@ -11,8 +11,8 @@ import org.objectweb.asm.MethodVisitor;
 import org.objectweb.asm.Opcodes;
 
 /**
- * Fits NiFi 1's scripting jar to NiFi 2's API, in place. It renames one constant, and unlists every type but
- * ExecuteScript.
+ * Fits NiFi 1's scripting jar to NiFi 2's API, in place. It renames one constant, widens one method's parameter,
+ * and unlists every type but ExecuteScript.
  */
 public final class FitScripting {
     private FitScripting() {}
@@ -21,7 +21,7 @@ public final class FitScripting {
         try (FileSystem jar = FileSystems.newFileSystem(Path.of(arguments[0]));
                 Stream<Path> entries = Files.walk(jar.getPath("/"))) {
             for (Path file : entries.filter(Files::isRegularFile).toList()) {
-                if (file.toString().endsWith(".class")) Files.write(file, withNewScope(Files.readAllBytes(file)));
+                if (file.toString().endsWith(".class")) Files.write(file, fitted(Files.readAllBytes(file)));
                 if (file.startsWith("/META-INF/services")) {
                     Files.write(file, Files.readAllLines(file).stream()
                             .filter(type -> type.endsWith(".ExecuteScript")).toList());
@@ -30,7 +30,7 @@ public final class FitScripting {
         }
     }
 
-    private static byte[] withNewScope(byte[] code) {
+    private static byte[] fitted(byte[] code) {
         var writer = new ClassWriter(0);
         new ClassReader(code).accept(new ClassVisitor(Opcodes.ASM9, writer) {
             @Override
@@ -40,6 +40,13 @@ public final class FitScripting {
                     public void visitFieldInsn(int opcode, String owner, String field, String kind) {
                         String renamed = field.equals("VARIABLE_REGISTRY") ? "ENVIRONMENT" : field;
                         super.visitFieldInsn(opcode, owner, renamed, kind);
+                    }
+
+                    @Override
+                    public void visitMethodInsn(int opcode, String owner, String method, String kind, boolean inType) {
+                        boolean widened = method.equals("allowableValues");
+                        super.visitMethodInsn(opcode, owner, method,
+                                widened ? kind.replace("/AllowableValue;", "/DescribedValue;") : kind, inType);
                     }
                 };
             }

@@ -35,11 +35,8 @@ struct SimulatedCluster::Node final : cluster::ClusterLink {
   std::unique_ptr<Engine> engine;
 };
 
-SimulatedCluster::SimulatedCluster(std::string_view json, std::size_t nodes, std::uint64_t seed, Catalog catalog)
-    : simulation(std::chrono::system_clock::now(), seed),
-      random_(seed),
-      catalog_(std::move(catalog)),
-      view_{{}, {1, 1}, 1} {
+SimulatedCluster::SimulatedCluster(std::string_view json, std::size_t nodes, std::uint64_t seed, const Catalog& catalog)
+    : simulation(std::chrono::system_clock::now(), seed), random_(seed), catalog_(catalog), view_{{}, {1, 1}, 1} {
   load(json, {});
   while (nodes_.size() < nodes) add_node();
 }

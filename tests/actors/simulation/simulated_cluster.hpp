@@ -23,7 +23,8 @@ namespace sluice::testing {
 class SimulatedCluster {
  public:
   /// `#{dir}` is a scratch directory that all nodes share. Members count from 1, and the first is the primary.
-  SimulatedCluster(std::string_view json, std::size_t nodes, std::uint64_t seed, Catalog catalog = Catalog::built_in());
+  SimulatedCluster(std::string_view json, std::size_t nodes, std::uint64_t seed,
+                   const Catalog& catalog = Catalog::built_in());
   ~SimulatedCluster();
 
   MemberId add_node();
