@@ -64,7 +64,7 @@ export function System(): ReactElement {
           <h2>Counters</h2>
           <Table
             rows={Object.entries(counters)}
-            empty="No UpdateCounter has counted anything."
+            empty="No UpdateCounter or script has counted anything."
             columns={{ Counter: ([name]) => name, Value: ([, value]) => grouped(value) }}
           />
         </>
