@@ -27,26 +27,35 @@ class _ExactValues:
 
     def __init__(self, answer: Json, block: bytes) -> None:
         self.values: set[Any] = set()
-        self._exact: dict[int, tuple[Any, Json]] = {}
+        self._tags: dict[int, Json] = {}
+        #: Keeps each value's id from being used again, which `values` does for only one of several equal ones.
+        self._kept: list[Any] = []
         converters: records.Converters = {**records.PYTHON_VALUES, records.TIME: self._time,
                                           records.TIMESTAMP: self._timestamp}
         self.records = records.decode_block(answer, block, converters, self._float)
 
     def restored(self, container: Any) -> Any:
-        """A copy, with tags in place of the remembered values."""
-        copy: Any = dict(container) if isinstance(container, dict) else list(container)
-        for key, item in container.items() if type(copy) is dict else enumerate(container):
-            if type(item) is str or type(item) is int:
+        """It with tags in place of the remembered values. Only the containers that lead to one are copied."""
+        copy = container
+        is_dict = isinstance(container, dict)
+        for key, item in container.items() if is_dict else enumerate(container):
+            kind = type(item)
+            if kind is str or kind is int:
                 continue
-            if id(item) in self._exact:
-                copy[key] = self._exact[id(item)][1]
-            elif isinstance(item, _CONTAINERS):
-                copy[key] = self.restored(item)
+            if kind is not float and isinstance(item, _CONTAINERS):
+                exact = self.restored(item)
+            else:
+                exact = self._tags.get(id(item), item)
+            if exact is not item:
+                if copy is container:
+                    copy = {**container} if is_dict else [*container]
+                copy[key] = exact
         return copy
 
     def _remember(self, value: Any, tag: str, exact: Any) -> Any:
         self.values.add(value)
-        self._exact[id(value)] = value, {tag: exact}
+        self._kept.append(value)
+        self._tags[id(value)] = {tag: exact}
         return value
 
     def _float(self, digits: str) -> Any:
