@@ -12,6 +12,7 @@
 #include <sluice/config/flow/settings.hpp>
 #include <sluice/flows/base/assert.hpp>
 #include <sluice/flows/model/redactor.hpp>
+#include <sluice/flows/sdk/script_checks.hpp>
 
 namespace sluice::checks {
 namespace {
@@ -32,6 +33,13 @@ void forbid_workers(config::ConfigReader& reader, const Json& document, WorkerSe
     reader.error(*given, "\"workers\" may not be set here");
   }
   workers = {.timeout = Duration::zero()};
+}
+
+/// The settings for the flow's processors and services.
+std::shared_ptr<const WorkerSettings> workers_for_components(WorkerSettings settings, const LoadOptions& options) {
+  settings.environment.erase(only_compiles_variable);
+  if (!options.runs_scripts) settings.environment[only_compiles_variable] = "1";
+  return std::make_shared<const WorkerSettings>(std::move(settings));
 }
 
 std::vector<std::string> secret_values(const config::FlattenedFlow& flattened) {
@@ -69,7 +77,7 @@ void read_flow(config::ConfigReader& reader, const Json& document, const LoadOpt
   if (const Json* settings = document.find("settings")) config::read_settings(reader, *settings, flow.settings);
   flow.settings.workers = config::workers_under(options.settings_file, flow.settings.workers);
   if (options.self_contained) forbid_workers(reader, document, flow.settings.workers);
-  const auto workers = std::make_shared<const WorkerSettings>(flow.settings.workers);
+  const auto workers = workers_for_components(flow.settings.workers, options);
   flow.redactor = std::make_shared<Redactor>(flow.settings.secret_attributes, secret_values(flattened));
 
   std::optional<Catalog> built_in;

@@ -10,6 +10,7 @@
 #include <sluice/config/flow/flow_keys.hpp>
 #include <sluice/config/flow/queue_settings.hpp>
 #include <sluice/flows/base/text.hpp>
+#include <sluice/flows/sdk/script_checks.hpp>
 
 namespace sluice::checks {
 namespace {
@@ -149,7 +150,7 @@ class ConnectionReader {
     if (!draft.node) return nullptr;
     const auto route = std::ranges::find(draft.node->routes, name.text, &Route::relationship);
     if (route != draft.node->routes.end()) return &*route;
-    if (draft.is_placeholder) {
+    if (draft.is_placeholder || has_open_relationships(draft.node->setup)) {
       draft.node->setup.relationship(name.text);
       return &draft.node->routes.emplace_back(Route{name.text});
     }

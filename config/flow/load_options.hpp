@@ -34,6 +34,8 @@ struct LoadOptions {
   std::function<std::string(const std::string& name, const std::string& path, bool is_secret,
                             const std::function<std::string()>& read)>
       read_parameter_file;
+  /// If false, the flow's scripts are compiled and none of their code is run. The flow itself must then not be run.
+  bool runs_scripts = true;
 };
 
 }  // namespace sluice

@@ -5,6 +5,7 @@
 #include <sluice/config/flow/flow_keys.hpp>
 #include <sluice/config/flow/node_draft.hpp>
 #include <sluice/config/flow/placeholder.hpp>
+#include <sluice/flows/sdk/script_checks.hpp>
 #include <sluice/flows/session/processor_profile.hpp>
 #include <sluice/flows/time/cron.hpp>
 
@@ -110,6 +111,7 @@ NodeDraft read_processor(ConfigReader& reader, const FlattenedFlow::Component& p
   draft.form = form_of(processor.get());
   draft.relationships_known = processor || (!spec->dynamic_properties &&
                                             std::ranges::none_of(spec->relationships, &RelationshipSpec::conditional));
+  if (has_open_relationships(draft.node->setup)) draft.relationships_known = false;
 
   Node& node = *draft.node;
   node.every = every ? every : spec->default_every;

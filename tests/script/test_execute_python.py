@@ -1,9 +1,22 @@
 """ExecutePython in a real run: what a flow test cannot show."""
 
+import contextlib
+import os
+import tempfile
+from pathlib import Path
+from unittest import mock
+
 from running import eventually
 from script_flows import ScriptTest, flow_around
 
 RECORDS = {"Record Reader": "reader", "Record Writer": "writer"}
+SWELLS = "import time\ndef transform(r):\n    yield from [{'text': 'x' * 1000}] * 20_000\n"
+
+
+def open_files(process_id):
+    for link in Path(f"/proc/{process_id}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            yield os.readlink(link)
 
 
 def flow_with(properties, workers=None):
@@ -16,9 +29,11 @@ class Validation(ScriptTest):
     def test_mistakes_are_named(self):
         for script, more, expected in [
             ("def transform(f):\n    return (", {}, "line 2: SyntaxError"),
-            ("\nimport no_such_module", {}, "line 2: ModuleNotFoundError"),
+            ("\nimport no_such_module", {}, "line 2: there is no module named 'no_such_module'"),
             ("def other(f): return f", {}, "must define a function transform(flowfile)"),
             ("def transform(r, rate): return r", RECORDS, "'rate'"),
+            ("class A:\n    def transform(self, f): return f", {}, "must define a function transform(flowfile)"),
+            ("def transform(f, *, rate): return f", {}, "'rate'"),
             ("def transform(): return 1", {}, "must take a flowfile"),
             ("def transform(f): return f", {"rate": "1"}, "has no parameter of this name"),
             ("def transform(r):\n    r['a'] = 1", RECORDS, "line 1: transform() returns nothing"),
@@ -30,15 +45,26 @@ class Validation(ScriptTest):
                 flow = flow_with({"Script Body": script, **more})
                 self.assertIn(expected, self.validate(flow, status=0 if is_warning else 2))
 
+    def test_what_only_running_it_can_show_is_not_refused(self):
+        for script in [
+            "try:\n    import no_such_module\nexcept ImportError:\n    pass\ntransform = lambda f: f",
+            "import sys\nsys.path.append('lib')\nfrom no_such_module import transform",
+            "import os.path, sys, xml.etree.ElementTree\nfrom json import *",
+            "import functools\ndef transform(f, rate): return f\ntransform = functools.partial(transform, rate=1)",
+            "def transform(f, /, attributes, rate=1, *more, unit='m'): return f",
+        ]:
+            with self.subTest(script):
+                self.validate(flow_with({"Script Body": script}))
+
     def test_a_secret_in_an_error_is_masked(self):
         flow = flow_with({"Script Body": "import os\nint(os.environ['KEY'])"}, {"environment": {"KEY": "#{key}"}})
-        printed = self.validate({**flow, "parameters": {"key": {"value": "hunter2-hunter2", "secret": True}}}, status=2)
+        printed = self.run_once({**flow, "parameters": {"key": {"value": "hunter2-hunter2", "secret": True}}}, status=2)
         self.assertIn("line 2: ValueError", printed)
         self.assertNotIn("hunter2", printed)
 
     def test_a_script_that_does_not_finish_loading_is_refused_with_its_line(self):
         flow = flow_with({"Script Body": "import time\ntime.sleep(100)"}, {"timeout": "1 sec"})
-        self.assertIn("line 2: the script did not finish loading", self.validate(flow, status=2))
+        self.assertIn("line 2: the script did not finish loading", self.run_once(flow, status=2))
 
 
 class Runs(ScriptTest):
@@ -86,6 +112,26 @@ class Runs(ScriptTest):
         self.assertEqual(self.process.returncode, 0)
         self.run_once()
         self.assertEqual(self.written(), {"a": "n\n1\n2\n"})
+
+    def test_results_that_wait_in_a_temporary_file_are_not_left_after_a_kill(self):
+        temporary = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.enterContext(mock.patch.dict(os.environ, TMPDIR=str(temporary)))
+        self.start(flow_with({"Script Body": SWELLS + "    open('begun', 'w')\n    time.sleep(100)", **RECORDS}))
+        self.drop("a", "n\n1\n")
+        eventually((self.root / "begun").exists)
+        self.assertRegex(" ".join(open_files(self.process.pid)), f"{temporary}/sluice-spill")
+        self.process.kill()
+        eventually(lambda: not any(temporary.iterdir()))
+
+    def test_a_temporary_directory_that_takes_no_file_is_an_outage(self):
+        temporary = self.root / "tmp"
+        self.enterContext(mock.patch.dict(os.environ, TMPDIR=str(temporary)))
+        self.start(flow_with({"Script Body": SWELLS, **RECORDS}))
+        self.drop("a", "n\n1\n")
+        eventually(lambda: "TMPDIR chooses the directory" in self.log.read_text())
+        temporary.mkdir()
+        self.assertEqual(eventually(self.written, 60)["a"].count("\n"), 20_001)
+        self.assertEqual(self.dead_letters(), {})
 
     def test_all_that_it_prints_goes_to_the_log(self):
         self.drop("a", "")

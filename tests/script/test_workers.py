@@ -55,7 +55,7 @@ class Workers(ScriptTest):
         script = {"Script Body": "import only_here\ndef transform(f): return only_here.WORD"}
         self.start(flow_with(script, workers={"python": "venv"}))
         self.assertEqual(self.result_of("a"), "found")
-        self.assertIn("No module named 'only_here'", self.validate(flow_with(script), status=2))
+        self.assertIn("no module named 'only_here'", self.validate(flow_with(script), status=2))
         with mock.patch.dict(os.environ, VIRTUAL_ENV=str(self.root / "venv")):
             self.validate(flow_with(script))
 

@@ -22,6 +22,15 @@ Json revision_json(const operate::Revision& revision, const Json* earlier = null
                        {"relationships", relationships}});
 }
 
+/// A draft's scripts are not run, so the relationships that they declare are taken from the running flow.
+void add_declared_relationships(const CheckedFlow& running, CheckedFlow& draft) {
+  if (!running.flow) return;
+  for (const Node& node : running.flow->nodes) {
+    const std::vector<std::string>& names = node.setup.relationships();
+    if (node.setup.spec().relationships.empty()) draft.relationships.try_emplace(node.name, names.begin(), names.end());
+  }
+}
+
 Json flow_json(const operate::Deployment& deployment) {
   const std::shared_ptr<const operate::Revision> running = deployment.running();
   Json json = revision_json(*running);
@@ -103,7 +112,8 @@ void add_flow_operations(Operations& operations, const ApiContext& context) {
   operations["checkFlow"] = {
       Workload::disk, [&](const Call& call) {
         const std::shared_ptr<const operate::Revision> running = deployment.running();
-        const operate::Revision draft = deployment.draft(base_of(call), patch_in(call));
+        operate::Revision draft = deployment.draft(base_of(call), patch_in(call), operate::Purpose::look);
+        add_declared_relationships(running->checked, draft.checked);
         Json json = revision_json(draft, &running->document());
         json.add("diff", config::masked_difference(running->document(), draft.document(), draft.catalog()));
         return json_response(json);
@@ -120,7 +130,8 @@ void add_flow_operations(Operations& operations, const ApiContext& context) {
   operations["getVersion"] = {
       Workload::disk, [&](const Call& call) {
         const operate::Version version = version_of(call, deployment);
-        const operate::Revision then = operate::Revision::load(deployment.arguments(), version.texts);
+        const operate::Revision then =
+            operate::Revision::load(deployment.arguments(), version.texts, nullptr, operate::Purpose::look);
         Json json = version_json(call.query.number("number").value_or(0), version);
         json.add("diff", config::masked_difference(deployment.running()->document(), then.document(), then.catalog()));
         return json_response(json);

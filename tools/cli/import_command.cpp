@@ -37,7 +37,8 @@ ExitCode import_command(const std::string& nifi_file, const std::string& output)
   const Catalog catalog = command::command_catalog().without_loading();
   nifi::ImportedFlow imported;
   try {
-    imported = nifi::import_nifi(nifi::parse_flow_document(read_document(nifi_file)), nifi_file, {.catalog = &catalog});
+    imported = nifi::import_nifi(nifi::parse_flow_document(read_document(nifi_file)), nifi_file,
+                                 {.catalog = &catalog, .runs_scripts = false});
   } catch (const JsonError& error) {
     command::print_problems({{true, nifi_file, error.line(), error.what()}});
     return ExitCode::not_started;

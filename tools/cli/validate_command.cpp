@@ -19,7 +19,7 @@ struct Arguments {
 };
 
 ExitCode validate_command(const command::FlowArguments& arguments, bool json) {
-  const CheckedFlow checked = command::check_flow(arguments);
+  const CheckedFlow checked = command::check_flow(arguments, {.runs_scripts = false});
   if (json) {
     const Json problems = command::problems_json(checked.problems);
     fmt::print("{}\n", to_indented_text(Json::object({{"valid", checked.flow.has_value()}, {"problems", problems}})));

@@ -75,7 +75,7 @@ command::ExitCode graph_command(const Request& request) {
   Diagram diagram;
   const bool has_file = !request.flow.path.empty();
   if (has_file) {
-    const CheckedFlow checked = command::check_flow(request.flow);
+    const CheckedFlow checked = command::check_flow(request.flow, {.runs_scripts = false});
     command::print_problems(checked.problems);
     if (!checked.flow) return command::ExitCode::not_started;
     diagram = diagram_of(*checked.flow);

@@ -62,7 +62,8 @@ Deployment::Deployment(command::FlowArguments arguments, Revision first, Engine&
       parameters_(directory),
       logger_(logger),
       running_(std::make_shared<Revision>(std::move(first))) {
-  if (shared_ != nullptr) files_base_ = running_->matches_disk(arguments_) ? running_->texts : load({}).texts;
+  if (shared_ != nullptr)
+    files_base_ = running_->matches_disk(arguments_) ? running_->texts : load({}, Purpose::look).texts;
 }
 
 std::shared_ptr<const Revision> Deployment::running() const {
@@ -114,19 +115,20 @@ void Deployment::record_start() {
   const bool is_new = !last || last->texts != first->texts;
   if (is_new) first->number = save(first->texts, Principal::local(), "start");
   if (is_new || !changed_parameters.empty()) {
-    const std::string difference =
-        is_new && last ? config::masked_difference(load(last->texts).document(), first->document(), first->catalog())
-                       : "";
+    const std::string difference = is_new && last
+                                       ? config::masked_difference(load(last->texts, Purpose::look).document(),
+                                                                   first->document(), first->catalog())
+                                       : "";
     audit(Principal::local(), {"start", arguments_.path, first->number, difference + changed_parameters});
   }
   set_running(first);
 }
 
-Revision Deployment::load(const FlowTexts& instead) const {
+Revision Deployment::load(const FlowTexts& instead, Purpose purpose) const {
   const std::shared_ptr<const Revision> now = running();
   Revision revision;
   try {
-    revision = Revision::load(arguments_, instead, &*now->checked.flow);
+    revision = Revision::load(arguments_, instead, &*now->checked.flow, purpose);
   } catch (const Exception& error) {
     refuse(revision, arguments_, error.what());
   }
@@ -176,16 +178,16 @@ bool Deployment::writes_files() const {
   return shared_ == nullptr || (!arguments_.path.empty() && running()->matches_disk(arguments_));
 }
 
-Revision Deployment::draft(std::uint64_t base, const Json& patch) const {
+Revision Deployment::draft(std::uint64_t base, const Json& patch, Purpose purpose) const {
   const std::shared_ptr<const Revision> now = running_at(base);
   if (shared_ == nullptr && !now->matches_disk(arguments_)) throw Conflict(file_has_changed);
   if (now->checked.is_imported) throw Error("the flow file is NiFi's: convert it with `sluice import` to edit it here");
-  return load({{"", config_json::apply_json_patch(now->texts.at(""), patch)}});
+  return load({{"", config_json::apply_json_patch(now->texts.at(""), patch)}}, purpose);
 }
 
 Deployment::Outcome Deployment::apply(std::uint64_t base, const Json& patch, const Principal& principal) {
   const std::lock_guard changing(changing_);
-  Revision next = draft(base, patch);
+  Revision next = draft(base, patch, Purpose::run);
   if (!writes_files()) return change(std::move(next), {principal, "apply"});
   FlowTexts replaced = on_disk(next);
   for (const auto& [name, text] : running()->texts) replaced[name] = text;

@@ -73,7 +73,7 @@ class Deployment {
 
   /// The revision that apply() would run. These three throw Conflict unless `base` is the running version and the files
   /// still match it, and Error for a patch that cannot be applied.
-  Revision draft(std::uint64_t base, const Json& patch) const;
+  Revision draft(std::uint64_t base, const Json& patch, Purpose purpose) const;
   Outcome apply(std::uint64_t base, const Json& patch, const Principal& principal);
   /// With `overwrites`, the files may have been edited, and their contents are saved as a version first. In a cluster
   /// it instead overrides a later version that this node could not run.
@@ -101,7 +101,7 @@ class Deployment {
   };
 
   std::shared_ptr<const Revision> running_at(std::uint64_t base) const;
-  Revision load(const FlowTexts& instead) const;
+  Revision load(const FlowTexts& instead, Purpose purpose = Purpose::run) const;
   void warn_of_stranded(Revision& next) const;
   FlowTexts on_disk(const Revision& next) const;
   bool writes_files() const;

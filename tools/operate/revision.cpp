@@ -52,7 +52,8 @@ std::string file_fingerprint(const std::string& path) {
   }
 }
 
-Revision Revision::load(const command::FlowArguments& arguments, const FlowTexts& instead, const Flow* running) {
+Revision Revision::load(const command::FlowArguments& arguments, const FlowTexts& instead, const Flow* running,
+                        Purpose purpose) {
   Revision revision;
   const auto name_of = [&](const std::string& path) {
     return fs::absolute(path).lexically_proximate(directory_of(arguments)).string();
@@ -86,7 +87,8 @@ Revision Revision::load(const command::FlowArguments& arguments, const FlowTexts
                                                  .read_file = read,
                                                  .has_file = has,
                                                  .keeps_document = true,
-                                                 .read_parameter_file = read_parameter});
+                                                 .read_parameter_file = read_parameter,
+                                                 .runs_scripts = purpose == Purpose::run});
   // One that has changed during the load may have been read before that, so it counts as changed.
   for (const std::string& path : revision.checked.used_files) {
     revision.other_files[path] = has_changed_since(path, start) ? "" : file_fingerprint(path);

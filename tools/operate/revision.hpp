@@ -10,11 +10,14 @@ namespace sluice::operate {
 /// A text that changes whenever the file does.
 std::string file_fingerprint(const std::string& path);
 
+/// What a flow is loaded for. One that is only looked at has its scripts compiled and not run, and must not be started.
+enum class Purpose { run, look };
+
 /// A flow with the texts that it was read from. They may have errors.
 struct Revision {
   /// Uses the texts in `instead` in place of those files on the disk. Throws Error for a bad file of parameters.
   static Revision load(const command::FlowArguments& arguments, const FlowTexts& instead = {},
-                       const Flow* running = nullptr);
+                       const Flow* running = nullptr, Purpose purpose = Purpose::run);
 
   /// The path for a name in FlowTexts.
   static std::string path_of(const command::FlowArguments& arguments, const std::string& name);

@@ -46,8 +46,10 @@ Spec execute_python_spec() {
           "`**properties` gets them all. A parameter `attributes` gets the flowfile's attributes, and may change "
           "them.\n\n"
           "Each task is a process of the Python in `settings.workers.python`, with its own global variables. They are "
-          "not durable. `validate` runs the script's top level, and does not call the function. What the script prints "
-          "goes to the log. A `Script File` can import the modules beside it.",
+          "not durable. What the script prints goes to the log. A `Script File` can import the modules beside it.\n\n"
+          "`validate` runs none of the script. It checks the syntax, the function's parameters, and that the modules "
+          "which the top level imports are there. `run`, `test` and a reload run the top level first, and refuse the "
+          "flow if that fails.",
       .properties = {script_file_property(),
                      script_body_property(),
                      {.name = record_reader,

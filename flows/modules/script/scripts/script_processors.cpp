@@ -10,6 +10,7 @@
 #include <sluice/flows/modules/script/types/description.hpp>
 #include <sluice/flows/sdk/records/record_reader.hpp>
 #include <sluice/flows/sdk/records/record_writer.hpp>
+#include <sluice/flows/sdk/script_checks.hpp>
 #include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::script_module {
@@ -62,8 +63,11 @@ std::unique_ptr<Processor> create_execute_groovy_script(Setup& setup) {
 std::unique_ptr<Processor> create_invoke_scripted_processor(Setup& setup) {
   Component component = script_component(setup, "sluice.scripts.InvokeScriptedProcessor");
   const json::Value description = check_script(setup, component);
-  if (description.is_null() && std::ranges::none_of(setup.problems(), &PropertyProblem::is_error))
+  if (only_compiles(component.worker().settings())) {
+    leave_relationships_open(setup);
+  } else if (description.is_null() && std::ranges::none_of(setup.problems(), &PropertyProblem::is_error)) {
     throw Error("its relationships are not known, since no worker could run its script");
+  }
   for (const RelationshipSpec& each : read_description(description).spec.relationships) setup.relationship(each.name);
   return make_worker_processor(setup, std::move(component));
 }
@@ -149,8 +153,9 @@ Spec invoke_scripted_processor_spec() {
           "The script sets the variable `processor` to an object with the methods of NiFi's `Processor`. That object "
           "declares the relationships and any further properties, and all tasks share it. Its methods "
           "`setLogger(log)`, `onScheduled(context)` and `onStopped(context)` are called if it has them.\n\n"
-          "**`validate` runs the script**, to learn what it declares. It does not call `onScheduled` or `onTrigger`. "
-          "`import` runs nothing. Failures are handled as by ExecuteScript.",
+          "`validate` only compiles the script, so it takes the relationships and properties that the flow names on "
+          "trust. `run`, `test` and a reload run the script first, and refuse a flow that does not fit what it "
+          "declares. Failures are handled as by ExecuteScript.",
       .properties = script_properties(),
       .dynamic_properties = script_variables("A property of the script's",
                                              "By its name or its display name. It may be the name of a service."),

@@ -23,7 +23,8 @@ Spec scripted_lookup_service_spec() {
           "The script sets the variable `lookupService` to an object with the methods of NiFi's `LookupService`. "
           "Several threads may call it at once. Its methods `setLogger(log)`, `onEnabled(context)` and "
           "`onDisabled(context)` are called if it has them. A value may be of any type that a record can hold.\n\n"
-          "**`validate` runs the script**, to check the object's properties. It does not call `onEnabled`.\n\n"
+          "`validate` only compiles the script. `run`, `test` and a reload run it first, and refuse the flow if the "
+          "object's properties are not valid.\n\n"
           "If a lookup throws, its flowfile fails. Each lookup of LookupRecord is a call to the JVM worker, so set its "
           "`Cache Size` if keys repeat.",
       .properties = script_properties(),

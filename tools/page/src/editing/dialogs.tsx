@@ -89,6 +89,8 @@ export function ConnectDialog(props: Common & { source: string; target?: string 
     relationships.length === 1 ? relationships : relationships.filter((it) => it === "success"),
   );
   if (!source) return null;
+  // A script may declare them, and the check of a draft does not run it.
+  const isTyped = source.kind === "processor" && relationships.length === 0;
 
   const connect = (event: FormEvent): void => {
     event.preventDefault();
@@ -113,8 +115,14 @@ export function ConnectDialog(props: Common & { source: string; target?: string 
         {relationships.length > 0 && (
           <Checks legend="Relationships" names={relationships} checked={on} onChange={setOn} />
         )}
+        {isTyped && (
+          <label className="field">
+            <span>Relationship</span>
+            <input value={on[0] ?? ""} onChange={(event) => setOn(event.target.value ? [event.target.value] : [])} />
+          </label>
+        )}
         <footer>
-          <button className="primary" disabled={!from || !to || (relationships.length > 0 && on.length === 0)}>
+          <button className="primary" disabled={!from || !to || (source.kind === "processor" && on.length === 0)}>
             Connect
           </button>
         </footer>

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import functools
 import inspect
 import os
@@ -13,6 +12,7 @@ from . import errors, user_code
 from .component import Component
 from .errors import Error
 from .flowfile import FlowFile
+from .function_syntax import ScriptSyntax, has_result, signature_of
 from .session import Session
 from .wire import Json
 
@@ -32,26 +32,36 @@ class Function(Component):
         raise NotImplementedError
 
     def start(self) -> None:
-        self._source = self.properties["Script Body"].value
-        file, name = "<script>", "script"
+        file, name = self._file(), "script"
         if "Script File" in self.properties:
-            file = os.path.abspath(self.properties["Script File"].value)
             name = os.path.splitext(os.path.basename(file))[0]
             user_code.add_directory(os.path.dirname(file))
-        function = getattr(user_code.load_source(self._source, file, name), _NAME, None)
+        function = getattr(user_code.load_source(self.properties["Script Body"].value, file, name), _NAME, None)
         if not callable(function):
-            raise Error(f"the script must define a function {_NAME}({self.subject})")
+            raise Error(self._no_function())
         self._function: Callable[..., Any] = function
-        self._match_parameters()
+        self._match_parameters(inspect.signature(function))
 
     def check(self) -> Json:
-        self.start()
-        problems = [{"property": each.name, "warning": True,
-                     "message": f"{_NAME}() has no parameter of this name and no **properties, so it has no effect"}
-                    for each in self.properties.values() if each.is_dynamic and each not in self._arguments]
-        if line := _line_if_without_result(self._source):
-            problems.append({"warning": True, "message": f"line {line}: {_NAME}() returns nothing, which drops every "
-                                                         f"{self.subject}. To keep it, end with a `return`"})
+        script = ScriptSyntax(self.properties["Script Body"].value, self._file())
+        definition = script.only_definition(_NAME)
+        problems: list[Json] = []
+        self._arguments = list(self.properties.values())
+        if "SLUICE_WORKER_ONLY_COMPILES" not in os.environ:
+            self.start()
+        else:
+            problems += script.missing_modules()
+            if not script.may_define(_NAME):
+                problems.append({"message": self._no_function()})
+            elif definition:
+                self._match_parameters(signature_of(definition))
+        problems += [{"property": each.name, "warning": True,
+                      "message": f"{_NAME}() has no parameter of this name and no **properties, so it has no effect"}
+                     for each in self.properties.values() if each.is_dynamic and each not in self._arguments]
+        if definition and not has_result(definition):
+            problems.append({"warning": True,
+                             "message": f"line {definition.lineno}: {_NAME}() returns nothing, which drops every "
+                                        f"{self.subject}. To keep it, end with a `return`"})
         return {"problems": problems, "files": sorted(filter(os.path.isfile, errors.user_files))}
 
     def trigger(self, session: Session, flowfile: FlowFile | None) -> None:
@@ -71,10 +81,16 @@ class Function(Component):
             reason = errors.explain(error)[:_MAX_REASON_CHARACTERS].encode(errors="replace").decode()
             session.fail(flowfile, reason, {self.error_attribute: reason})
 
-    def _match_parameters(self) -> None:
+    def _file(self) -> str:
+        named = self.properties.get("Script File")
+        return os.path.abspath(named.value) if named else "<script>"
+
+    def _no_function(self) -> str:
+        return f"the script must define a function {_NAME}({self.subject})"
+
+    def _match_parameters(self, signature: inspect.Signature) -> None:
         """Each parameter after the first gets the dynamic property of its name, or else the attributes."""
         dynamic = {name: each for name, each in self.properties.items() if each.is_dynamic}
-        signature = inspect.signature(self._function)
         further = {each.name: each for each in list(signature.parameters.values())[1:]}
         takes_all = any(each.kind is each.VAR_KEYWORD for each in further.values())
         self._arguments = [each for name, each in dynamic.items() if takes_all or name in further]
@@ -85,16 +101,6 @@ class Function(Component):
         except TypeError as error:
             raise Error(f"{_NAME}() must take a {self.subject}, and each further parameter must be `attributes` or "
                         f"have a property of its name: {error}") from None
-
-
-def _line_if_without_result(source: str) -> int | None:
-    """The line of the function, if it has no `return` with a value, no `yield`, and no decorator to stand for them."""
-    for function in ast.parse(source).body:
-        if isinstance(function, ast.FunctionDef) and function.name == _NAME and not function.decorator_list:
-            if not any(isinstance(node, (ast.Return, ast.Yield, ast.YieldFrom)) and node.value
-                       for node in ast.walk(function)):
-                return function.lineno
-    return None
 
 
 def several(result: Any, expected: str) -> Iterable[Any]:

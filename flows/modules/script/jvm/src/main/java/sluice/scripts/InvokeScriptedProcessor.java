@@ -49,7 +49,7 @@ public final class InvokeScriptedProcessor extends AbstractSessionFactoryProcess
   public void runScript(ProcessContext context) {
     problems = holder.validate(context);
     try {
-      if (problems.isEmpty()) {
+      if (problems.isEmpty() && !ScriptHolder.ONLY_COMPILES) {
         processor = makeProcessor(context);
       }
     } catch (ScriptFailure failure) {

@@ -28,6 +28,9 @@ public final class ScriptHolder {
       property("Module Directory").expressionLanguageSupported(ExpressionLanguageScope.ENVIRONMENT).build();
   public static final List<PropertyDescriptor> PROPERTIES = List.of(ENGINE, FILE, BODY, MODULES);
 
+  /** Whether this worker is one that only checks flows, and so must run none of a script's code. */
+  public static final boolean ONLY_COMPILES = System.getenv("SLUICE_WORKER_ONLY_COMPILES") != null;
+
   private static final int MOST_CHECKED = 256;
 
   // What validation has compiled, oldest first. The component that starts takes its script out, since two that have

@@ -66,7 +66,7 @@ public final class ScriptedLookupService extends AbstractControllerService
   public void runScript(ConfigurationContext context) {
     problems = holder.validate(context);
     try {
-      if (problems.isEmpty()) {
+      if (problems.isEmpty() && !ScriptHolder.ONLY_COMPILES) {
         define(context);
       }
     } catch (ScriptFailure failure) {
@@ -119,7 +119,7 @@ public final class ScriptedLookupService extends AbstractControllerService
 
   @Override
   public Optional<Object> lookup(Map<String, Object> coordinates) throws LookupFailureException {
-    Optional<?> found = service.lookup(coordinates);
+    Optional<?> found = service().lookup(coordinates);
     if (found == null) {
       throw new LookupFailureException("the script's lookup gave null: give Optional.empty() for a key with no value");
     }
@@ -128,11 +128,16 @@ public final class ScriptedLookupService extends AbstractControllerService
 
   @Override
   public Class<?> getValueType() {
-    return service.getValueType();
+    return service().getValueType();
   }
 
   @Override
   public Set<String> getRequiredKeys() {
-    return service.getRequiredKeys();
+    return service().getRequiredKeys();
+  }
+
+  /** Another component's validation may call a service whose script is only compiled. */
+  private LookupService<?> service() {
+    return Objects.requireNonNull(service, "the script of its lookup service has not been run");
   }
 }
