@@ -63,6 +63,11 @@ ATTRIBUTES = [
          success=[{"content": "", "attributes": {"same": "1", "added": "yes", "own": None, "discard.reason": None}},
                   {"content": "", "attributes": {"same": "1", "added": "yes", "own": "a", "discard.reason": None}},
                   {"attributes": {"same": None, "path": "./"}}]),
+    case("a property that names no service is an error, and one that is not set is null", groovy(REFUSES + code("""
+        refuses(IllegalArgumentException) { pool.asControllerService() }
+        assert context.getProperty('other').asControllerService() == null
+        session.transfer(session.get(), REL_SUCCESS)
+        """), {"pool": "misspelt"}), ["a"], success=["a"]),
 ]
 
 CONTENT = [
@@ -263,6 +268,44 @@ class Sessions(ScriptTest):
             self.drop(name, name.upper() + ".")
             eventually(lambda: f"binned {count}" in self.log.read_text(), 120)
         eventually(lambda: self.written() == {"merged": "A.AaB.BbC.Cc"})
+
+    def test_a_new_flowfile_keeps_the_uuid_that_the_code_has_read(self):
+        flow = flow_around(groovy("""
+            def parents = session.get(100)
+            def made = parents.collectMany { [session.create(it), session.clone(it), session.create()] }
+            made += [session.create(parents), session.create(made.last())]
+            made.eachWithIndex { it, n ->
+              def uuid = n % 3 == 0 ? it.getAttribute('uuid')
+                  : n % 2 == 0 ? it.attributes.uuid : own.evaluateAttributeExpressions(it).value
+              session.write(it, { it << uuid } as OutputStreamCallback)
+            }
+            session.transfer(made.reverse(), REL_SUCCESS)
+            session.remove(parents)
+            """, {"own": "${uuid}"}), outputs=())
+        flow["processors"]["split"] = {"type": "SplitText", "properties": {"Line Split Count": "1"}}
+        flow["processors"]["name"] = {"type": "UpdateAttribute", "properties": {"filename": "${uuid}"}}
+        flow["connections"] += [{"from": source, "on": on, "to": target} for source, on, target in [
+            ("read", "success", "split"), ("split", "splits", "script"), ("split", "original", "script"),
+            ("script", "success", "name"), ("name", "success", "write")]]
+        self.run_once(flow, {"a": "1\n2\n", "b": "3\n"})
+        written = self.written()
+        self.assertGreaterEqual(len(written), 7 * 3 + 2)
+        self.assertEqual(list(written), list(written.values()))
+
+    def test_a_flowfile_of_a_source_is_named_by_its_uuid(self):
+        flow = flow_around(groovy("""
+            def (read, unread) = [session.create(), session.create()]
+            session.write(read, { it << read.getAttribute('filename') } as OutputStreamCallback)
+            session.transfer([unread, read], REL_SUCCESS)
+            """), outputs=())
+        del flow["processors"]["read"], flow["connections"][0]
+        flow["processors"]["add"] = {"type": "ReplaceText",
+                                     "properties": {"Replacement Strategy": "Append", "Replacement Value": "${uuid}",
+                                                    "Evaluation Mode": "Entire text"}}
+        flow["connections"] += [{"from": "script", "on": "success", "to": "add"},
+                                {"from": "add", "on": "success", "to": "write"}]
+        self.run_once(flow)
+        self.assertEqual({text.replace(name, "x") for name, text in self.written().items()}, {"x", "xx"})
 
     def test_a_thread_of_the_processor_commits_between_triggers(self):
         flow = flow_around(scripted_processor(LISTENER))

@@ -41,6 +41,7 @@ enum class FrameType : std::uint8_t {
   read = 32,
   evaluate = 33,
   service = 34,
+  reserve = 35,
 };
 
 /// A worker has sent something that the protocol does not allow. Its channel is of no further use.

@@ -98,10 +98,12 @@ void CallContext::use_memory(std::size_t bytes) {
   }
 }
 
-const FlowFile& CallContext::input(std::uint64_t id) {
+TriggerRun& CallContext::run() const {
   if (run_ == nullptr) throw Error("there are no flowfiles while the processor starts");
-  return run_->input(input_id(id));
+  return *run_;
 }
+
+const FlowFile& CallContext::input(std::uint64_t id) { return run().input(input_id(id)); }
 
 std::optional<FlowFile> CallContext::read_flowfile(FrameReader& fields) {
   if (!fields.flag()) return std::nullopt;

@@ -43,6 +43,8 @@ class CallContext {
 
   const Component& component() const { return component_; }
   Step& step() const { return *step_; }
+  /// Throws Error outside a run.
+  TriggerRun& run() const;
 
   /// Counts memory that the engine needs until the exchange ends. Throws Error once that is more than a worker may use.
   void use_memory(std::size_t bytes);

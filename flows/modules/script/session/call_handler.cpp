@@ -4,6 +4,7 @@
 #include <vector>
 
 #include <sluice/flows/modules/script/session/call_handler.hpp>
+#include <sluice/flows/modules/script/session/reserved_uuid.hpp>
 #include <sluice/flows/sdk/secrets.hpp>
 #include <sluice/flows/sdk/text.hpp>
 
@@ -54,6 +55,8 @@ void CallHandler::answer(Frame& frame) {
       return evaluate(frame.fields);
     case FrameType::service:
       return call_service(frame.fields);
+    case FrameType::reserve:
+      return reserve(frame.fields);
     default:
       throw ProtocolError(fmt::format("a frame of type {} is out of place", static_cast<int>(frame.type)));
   }
@@ -97,6 +100,14 @@ void CallHandler::evaluate(FrameReader& fields) {
     throw Error("the property {} has no value", quote(subject));
   }
   out_.begin(FrameType::answer).str(value).end();
+}
+
+void CallHandler::reserve(FrameReader& fields) {
+  std::vector<InputId> parents;
+  read_input_ids(fields, parents);
+  const ReservedUuid reserved = ReservedUuid::reserve(context_.run(), parents);
+  reserved.write(out_.begin(FrameType::answer).str(reserved.uuid().text()));
+  out_.end();
 }
 
 void CallHandler::call_service(FrameReader& fields) {

@@ -25,6 +25,7 @@ class CallHandler {
   void read(FrameReader& fields);
   void evaluate(FrameReader& fields);
   void call_service(FrameReader& fields);
+  void reserve(FrameReader& fields);
   void refuse(bool is_outage, std::string_view message);
 
   CallContext& context_;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include <sluice/flows/modules/script/session/reserved_uuid.hpp>
 #include <sluice/flows/modules/script/session/session_decoder.hpp>
 #include <sluice/flows/sdk/text.hpp>
 
@@ -11,6 +12,9 @@ using Kind = Destination::Kind;
 
 /// By their numbers in the protocol.
 constexpr std::array destinations{Kind::relationship, Kind::removed, Kind::requeued, Kind::rolled_back, Kind::failed};
+
+/// The `origin` of an output that is new and has a reserved uuid.
+constexpr std::uint8_t origin_reserved = 2;
 
 // Estimates of what the engine keeps until the run ends, besides the texts.
 constexpr std::size_t memory_per_output = 256;
@@ -37,7 +41,9 @@ Destination SessionDecoder::read_destination(FrameReader& fields) const {
 
 void SessionDecoder::output(FrameReader& fields) {
   const std::size_t frame_bytes = fields.rest().size();
-  const bool is_new = fields.flag();
+  const std::uint8_t origin = fields.u8();
+  const bool is_new = origin != 0;
+  const auto reserved = origin == origin_reserved ? std::optional(ReservedUuid::read(fields)) : std::nullopt;
   read_input_ids(fields, ids_);
   if (!is_new && ids_.size() != 1) throw ProtocolError("an output is several inputs, or none");
   named_.insert(named_.end(), ids_.begin(), ids_.end());
@@ -45,6 +51,7 @@ void SessionDecoder::output(FrameReader& fields) {
 
   const Destination destination = read_destination(fields);
   FlowFile& flowfile = is_new ? run_.create(ids_, destination) : run_.take(ids_.front(), destination);
+  if (reserved) reserved->give_to(flowfile);
   if (!is_new) taken_.push_back({ids_.front(), destination.kind == Kind::rolled_back && !destination.is_penalized});
   destination.kind == Kind::failed ? read_masked_changes(fields, flowfile, context_.step().redactor())
                                    : read_changes(fields, flowfile);

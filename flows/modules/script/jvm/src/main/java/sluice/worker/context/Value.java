@@ -106,17 +106,24 @@ public final class Value implements PropertyValue {
 
   @Override
   public ControllerService asControllerService() {
-    return instance.services().getControllerService(text);
+    return asControllerService(ControllerService.class);
   }
 
   @Override
   public <T extends ControllerService> T asControllerService(Class<T> type) {
-    ControllerService service = asControllerService();
-    if (service == null && text != null && DistributedMapCacheClient.class.isAssignableFrom(type)) {
-      throw new IllegalArgumentException("there is no service '" + text + "', and Java code cannot use the engine's "
-          + "own map cache: declare a cache client from a NAR, or use context.stateManager");
+    if (text == null || text.isEmpty()) {
+      return null;
     }
-    if (service != null && !type.isInstance(service)) {
+    ControllerService service = instance.services().getControllerService(text);
+    if (service == null) {
+      // The value is left out, since a property that names no service may hold a secret.
+      throw new IllegalArgumentException(
+          (descriptor == null ? "the value" : "the property '" + descriptor.getName() + "'") + " names no service: "
+          + (DistributedMapCacheClient.class.isAssignableFrom(type) ? "Java code cannot use the engine's own map "
+              + "cache, so declare a cache client from a NAR, or use context.stateManager"
+              : "give it the name of one of the flow's services, without an expression"));
+    }
+    if (!type.isInstance(service)) {
       throw new IllegalArgumentException("the service '" + text + "' is not a " + type.getName()
           + (service.getClass() == EngineService.class ? ": Java code cannot use " + service : ""));
     }

@@ -37,6 +37,9 @@ public record EvaluateCall(Task task, FlowFile flowFile, Map<String, String> var
   }
 
   private String call(boolean isText, String subject) {
+    if (flowFile != null) {
+      flowFile.getAttribute(FlowFileVersion.UUID);  // Reserves that of a new flowfile, before this call's frame begins.
+    }
     Channel channel = task.channel;
     channel.lockInTurn();
     try {

@@ -20,6 +20,8 @@ final class FlowFileRecord {
   final Task task;
   /** Null for a flowfile that a session has created. */
   final Input input;
+  /** Null for an input. */
+  final NewUuid newUuid;
   final long entryMillis;
   final long lineageStartMillis;
   /** The inputs that it is, or descends from. */
@@ -47,6 +49,7 @@ final class FlowFileRecord {
   FlowFileRecord(Task task, Input input, List<Input> parents, long entryMillis, long lineageStartMillis) {
     this.task = task;
     this.input = input;
+    newUuid = input == null ? new NewUuid(this) : null;
     this.parents = parents;
     this.entryMillis = entryMillis;
     this.lineageStartMillis = lineageStartMillis;
@@ -98,7 +101,7 @@ final class FlowFileRecord {
   /** The fields of an `output`. */
   void writeTo(FrameWriter frame) {
     List<Input> known = knownParents();
-    Task.writeIds(frame.flag(input == null), known);
+    Task.writeIds(input == null ? newUuid.writeOrigin(frame) : frame.u8(0), known);
     if (isRemoved) {
       frame.u8(REMOVED).u32(0).flag(false).u32(0).u32(0).flag(false);
       return;
@@ -109,6 +112,9 @@ final class FlowFileRecord {
     if (input == null) {
       changes = new HashMap<>(changes);
       changes.remove(FlowFileVersion.UUID);
+      if (known.isEmpty() && !newUuid.isReserved()) {
+        changes.remove(FlowFileVersion.FILENAME, newUuid.placeholder);  // The engine then sets it to the uuid.
+      }
     }
     frame.changes(changes).flag(content != null);
     if (content != null) {

@@ -8,6 +8,7 @@ import org.apache.nifi.flowfile.FlowFile;
 /** A flowfile at one moment. Its attributes are an input's map and the changes to it, so a change copies little. */
 public final class FlowFileVersion implements FlowFile {
   static final String UUID = "uuid";
+  static final String FILENAME = "filename";
 
   final FlowFileRecord record;
   final Map<String, String> base;
@@ -67,8 +68,8 @@ public final class FlowFileVersion implements FlowFile {
     if (name == null) {
       return null;
     }
-    String changed = changes.get(name);
-    return changed != null || changes.containsKey(name) ? changed : base.get(name);
+    String value = stored(name);
+    return isPlaceholder(value) ? record.newUuid.reserve() : value;
   }
 
   @Override
@@ -79,19 +80,32 @@ public final class FlowFileVersion implements FlowFile {
   @Override
   public Map<String, String> getAttributes() {
     if (attributes == null) {
-      Map<String, String> all = changes.isEmpty() ? base : new HashMap<>(base);
-      changes.forEach((name, value) -> all.compute(name, (key, old) -> value));
-      attributes = Collections.unmodifiableMap(all);
+      if (record.newUuid != null) {
+        record.newUuid.reserve();
+      }
+      attributes = Collections.unmodifiableMap(attributesSoFar());
     }
     return attributes;
+  }
+
+  /** Makes no call, and so may have the placeholder of a uuid. Must not be changed. */
+  Map<String, String> attributesSoFar() {
+    Map<String, String> all = changes.isEmpty() ? base : new HashMap<>(base);
+    changes.forEach((name, value) -> all.compute(name, (key, old) -> soFar(value)));
+    return all;
   }
 
   /** What turns `other` into its attributes. */
   Map<String, String> changesFrom(Map<String, String> other) {
     if (other == base) {
-      return changes;
+      if (record.newUuid == null || !record.newUuid.isReserved()) {
+        return changes;
+      }
+      Map<String, String> resolved = new HashMap<>(changes);
+      resolved.replaceAll((name, value) -> soFar(value));
+      return resolved;
     }
-    Map<String, String> difference = new HashMap<>(getAttributes());
+    Map<String, String> difference = new HashMap<>(attributesSoFar());
     other.forEach((name, value) -> {
       if (!difference.remove(name, value)) {
         difference.putIfAbsent(name, null);
@@ -118,6 +132,25 @@ public final class FlowFileVersion implements FlowFile {
 
   @Override
   public String toString() {
-    return "FlowFile[uuid=" + getAttribute(UUID) + ",name=" + getAttribute("filename") + ",size=" + size + "]";
+    return "FlowFile[uuid=" + shown(UUID) + ",name=" + shown(FILENAME) + ",size=" + size + "]";
+  }
+
+  private String stored(String name) {
+    String changed = changes.get(name);
+    return changed != null || changes.containsKey(name) ? changed : base.get(name);
+  }
+
+  private boolean isPlaceholder(String value) {
+    return record.newUuid != null && record.newUuid.placeholder.equals(value);
+  }
+
+  private String soFar(String value) {
+    return isPlaceholder(value) ? record.newUuid.orPlaceholder() : value;
+  }
+
+  /** A message makes no call to the engine. */
+  private String shown(String name) {
+    String value = soFar(stored(name));
+    return isPlaceholder(value) ? "(new)" : value;
   }
 }

@@ -8,7 +8,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.UUID;
 import java.util.regex.Pattern;
 import org.apache.nifi.controller.queue.QueueSize;
 import org.apache.nifi.flowfile.FlowFile;
@@ -21,7 +20,7 @@ import sluice.worker.wire.Channel;
 /** The part of a session that takes, creates, labels and routes flowfiles. */
 public abstract class SessionRecords implements ProcessSession {
   /** A session ignores attempts to remove these. */
-  private static final Set<String> PERMANENT = Set.of(FlowFileVersion.UUID, "filename", "path");
+  private static final Set<String> PERMANENT = Set.of(FlowFileVersion.UUID, FlowFileVersion.FILENAME, "path");
   /** A child does not get these from its parents. */
   private static final List<String> NOT_INHERITED = List.of("alternate.identifier", "discard.reason");
 
@@ -152,16 +151,17 @@ public abstract class SessionRecords implements ProcessSession {
     for (FlowFile given : parents) {
       FlowFileVersion parent = latest(given);
       lineageStart = Math.min(lineageStart, parent.getLineageStartDate());
-      common = common == null ? new HashMap<>(parent.getAttributes()) : common;
+      common = common == null ? new HashMap<>(parent.attributesSoFar()) : common;
+      common.keySet().removeAll(PERMANENT);
       common.entrySet().removeIf(entry -> !entry.getValue().equals(parent.getAttribute(entry.getKey())));
     }
     Map<String, String> attributes = common == null ? new HashMap<>() : common;
     attributes.keySet().removeAll(NOT_INHERITED);
-    String uuid = UUID.randomUUID().toString();
-    attributes.put(FlowFileVersion.UUID, uuid);
-    attributes.put("filename", uuid);
+    FlowFileRecord record = new FlowFileRecord(task, null, inputsBehind(parents), now, lineageStart);
+    attributes.put(FlowFileVersion.UUID, record.newUuid.placeholder);
+    attributes.put(FlowFileVersion.FILENAME, record.newUuid.placeholder);
     attributes.put("path", "./");
-    return add(new FlowFileRecord(task, null, inputsBehind(parents), now, lineageStart), Map.of(), attributes).current;
+    return add(record, Map.of(), attributes).current;
   }
 
   @Override
@@ -229,7 +229,7 @@ public abstract class SessionRecords implements ProcessSession {
 
   @Override
   public FlowFile removeAllAttributes(FlowFile flowFile, Pattern pattern) {
-    Set<String> names = new LinkedHashSet<>(editable(flowFile).current.getAttributes().keySet());
+    Set<String> names = new LinkedHashSet<>(editable(flowFile).current.attributesSoFar().keySet());
     names.removeIf(name -> pattern == null || !pattern.matcher(name).matches());
     return removeAllAttributes(flowFile, names);
   }
@@ -385,10 +385,13 @@ public abstract class SessionRecords implements ProcessSession {
 
   private FlowFileRecord createLike(FlowFileVersion parent) {
     Map<String, String> changes = parent.record.copyOfChanges();
-    changes.put(FlowFileVersion.UUID, UUID.randomUUID().toString());
+    // It may be the placeholder of the parent's uuid.
+    changes.computeIfPresent(FlowFileVersion.FILENAME, (name, value) -> parent.getAttribute(name));
     List<Input> parents = parent.record.task == task ? parent.record.parents : List.of();
-    return add(new FlowFileRecord(task, null, parents, System.currentTimeMillis(), parent.getLineageStartDate()),
-        parent.base, changes);
+    FlowFileRecord child =
+        new FlowFileRecord(task, null, parents, System.currentTimeMillis(), parent.getLineageStartDate());
+    changes.put(FlowFileVersion.UUID, child.newUuid.placeholder);
+    return add(child, parent.base, changes);
   }
 
   private FlowFileRecord add(FlowFileRecord record, Map<String, String> base, Map<String, String> changes) {

@@ -19,6 +19,7 @@ public final class FrameType {
   public static final int READ = 32;
   public static final int EVALUATE = 33;
   public static final int SERVICE = 34;
+  public static final int RESERVE = 35;
 
   private FrameType() {}
 }
