@@ -1,5 +1,6 @@
 package sluice.scripts.records;
 
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -25,6 +26,8 @@ import sluice.worker.services.EngineWriterFactory;
 /** Replaces each record by the record, the collection of records or the null that the script gives. */
 public final class ScriptedTransformRecord extends ScriptedRecordProcessor {
   private static final Set<Relationship> RELATIONSHIPS = Set.of(SUCCESS, FAILURE);
+  /** As in NiFi, a flowfile of these types that has no record left is empty, without `[]` or a header. */
+  private static final Set<String> EMPTY_WITHOUT_RECORDS = Set.of("application/json", "text/csv");
 
   @Override
   public Set<Relationship> getRelationships() {
@@ -67,11 +70,16 @@ public final class ScriptedTransformRecord extends ScriptedRecordProcessor {
         for (Record record = reader.nextRecord(); record != null; record = reader.nextRecord()) {
           accept(script.evaluate(record));
         }
+        ByteArrayOutputStream emptySet = new ByteArrayOutputStream();
         if (writer == null) {
+          out = emptySet;
           open(reader.getSchema());
         }
         WriteResult result = writer.finishRecordSet();
         writer.close();
+        if (!EMPTY_WITHOUT_RECORDS.contains(String.valueOf(writer.getMimeType()))) {
+          emptySet.writeTo(content);
+        }
         attributes.putAll(result.getAttributes());
         attributes.put("mime.type", writer.getMimeType());
         attributes.put("record.count", String.valueOf(result.getRecordCount()));
