@@ -22,6 +22,9 @@ import sluice.scripts.UserScript;
 /** A script in JavaScript: ECMAScript 5.1 with Nashorn's extensions. Each interpreter has a global object. */
 public final class NashornScript extends UserScript {
   private static final String FILE_NAME = "<eval>";
+  // The parser cannot tell newer syntax from a slip, so every syntax error gets this.
+  private static final String VERSION_HINT =
+      " (Nashorn is ECMAScript 5.1, without let, const, arrow functions, classes or template strings)";
 
   private final ClassLoader loader;
   private final NashornScriptEngine engine;
@@ -39,7 +42,7 @@ public final class NashornScript extends UserScript {
     } catch (ScriptException e) {
       // Such as "<eval>:3:8 Expected ; but found x", and then the line itself.
       String message = e.getMessage().lines().findFirst().orElse("").replaceFirst("^<eval>:\\d+:\\d+ ", "");
-      throw new ScriptFailure(e.getLineNumber(), message, e);
+      throw new ScriptFailure(e.getLineNumber(), message + VERSION_HINT, e);
     }
   }
 

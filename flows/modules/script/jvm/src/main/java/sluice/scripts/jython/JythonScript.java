@@ -29,6 +29,8 @@ import sluice.scripts.UserScript;
 /** A script in Jython, which is Python 2.7. */
 public final class JythonScript extends UserScript {
   private static final String FILE_NAME = "<script>";
+  // The parser cannot tell newer syntax from a slip, so every syntax error gets this.
+  private static final String VERSION_HINT = " (Jython is Python 2.7; for Python 3, use ExecutePython)";
   private static final String SCOPE_CLASS =
       "__import__('org.apache.nifi.expression', fromlist=['ExpressionLanguageScope']).ExpressionLanguageScope";
   // Jython refuses a declared encoding in a text that is already decoded.
@@ -58,7 +60,7 @@ public final class JythonScript extends UserScript {
       if (line == null || line == Py.None) {
         throw new ScriptFailure(0, describe(e), e);
       }
-      throw new ScriptFailure(line.asInt(), "SyntaxError: " + e.value.__getattr__("msg"), e);
+      throw new ScriptFailure(line.asInt(), "SyntaxError: " + e.value.__getattr__("msg") + VERSION_HINT, e);
     }
   }
 
