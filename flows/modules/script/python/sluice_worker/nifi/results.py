@@ -15,11 +15,16 @@ def wrong_result(method: str, result: object, expected: str) -> Error:
 
 
 def unknown_relationship(name: object, relationships: Collection[str]) -> Error:
+    if not isinstance(name, str):
+        return Error("the relationship of a result must be a name, such as 'success', and is of type "
+                     f"{type(name).__name__}")
     return Error(f"the result names the relationship {name!r}, and the processor has only {', '.join(relationships)}")
 
 
 def attributes_of(attributes: Any) -> dict[str, str]:
     """As text. Like NiFi, this leaves out `uuid`, which cannot be changed, and any whose value is None."""
+    if not hasattr(attributes, "items"):
+        raise Error(f"the attributes of a result must be a dict, and are of type {type(attributes).__name__}")
     return {str(name): value if type(value) is str else to_text(value)
             for name, value in attributes.items() if value is not None and name != "uuid"}
 
