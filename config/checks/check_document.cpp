@@ -6,7 +6,9 @@
 #include <sluice/config/checks/connections.hpp>
 #include <sluice/config/checks/ignored_failures.hpp>
 #include <sluice/config/checks/unset_attributes.hpp>
+#include <sluice/config/flow/components.hpp>
 #include <sluice/config/flow/flow_keys.hpp>
+#include <sluice/config/flow/property_names.hpp>
 #include <sluice/config/flow/queue_settings.hpp>
 #include <sluice/config/flow/service_resolver.hpp>
 #include <sluice/config/flow/settings.hpp>
@@ -42,7 +44,30 @@ std::shared_ptr<const WorkerSettings> workers_for_components(WorkerSettings sett
   return std::make_shared<const WorkerSettings>(std::move(settings));
 }
 
-std::vector<std::string> secret_values(const config::FlattenedFlow& flattened) {
+/// Sluice's own types never quote a secret property, but code from a NAR or a Python file may.
+void add_secrets_of_users_code(const config::FlattenedFlow::Component& part, const Catalog& catalog,
+                               std::set<std::string>& values) {
+  const Json* type = part.json->find("type");
+  const Json* properties = part.json->find("properties");
+  const auto spec = type != nullptr && properties != nullptr ? catalog.find(type->text) : nullptr;
+  if (!spec) return;
+  const auto& parameters = part.scope->parameters->values;
+  std::set<std::string> found;
+  for (const Json& property : properties->items) {
+    const auto [name, value] = config::from_newest_name(*spec, property.key, property.text);
+    if (value.empty() || !config::takes_secrets(*spec, name, Redactor())) continue;
+    const std::vector<std::string> used = config::parameters_in(value);
+    if (used.empty()) found.insert(value);
+    for (const std::string& each : used) {
+      if (const auto parameter = parameters.find(each); parameter != parameters.end()) found.insert(parameter->second);
+    }
+  }
+  // full_name_of() has a worker describe all the types, which a flow with only built-in ones should not wait for.
+  if (!found.empty() && !Catalog::built_in().find(type->text) && !catalog.full_name_of(type->text).empty())
+    values.merge(found);
+}
+
+std::vector<std::string> secret_values(const config::FlattenedFlow& flattened, const Catalog& catalog) {
   std::set<const config::ParameterSet*> scopes;
   for (const config::FlattenedFlow::Component& part : flattened.nodes) scopes.insert(part.scope->parameters.get());
   std::set<std::string> values;
@@ -51,6 +76,10 @@ std::vector<std::string> secret_values(const config::FlattenedFlow& flattened) {
       if (const auto found = parameters->values.find(name); found != parameters->values.end())
         values.insert(found->second);
     }
+  }
+  if (catalog.has_worker_types()) {
+    for (const auto& part : flattened.nodes) add_secrets_of_users_code(part, catalog, values);
+    for (const auto& part : flattened.services) add_secrets_of_users_code(part, catalog, values);
   }
   return {values.begin(), values.end()};
 }
@@ -78,12 +107,12 @@ void read_flow(config::ConfigReader& reader, const Json& document, const LoadOpt
   flow.settings.workers = config::workers_under(options.settings_file, flow.settings.workers);
   if (options.self_contained) forbid_workers(reader, document, flow.settings.workers);
   const auto workers = workers_for_components(flow.settings.workers, options);
-  flow.redactor = std::make_shared<Redactor>(flow.settings.secret_attributes, secret_values(flattened));
 
   std::optional<Catalog> built_in;
   const Catalog& given = options.catalog != nullptr ? *options.catalog : built_in.emplace(Catalog::built_in());
   checked.catalog = with_worker_types(given, flow.settings.workers);
   const Catalog& catalog = checked.catalog ? *checked.catalog : given;
+  flow.redactor = std::make_shared<Redactor>(flow.settings.secret_attributes, secret_values(flattened, catalog));
   config::ServiceResolver services(reader, flattened.services, catalog, options.running,
                                    {.redactor = flow.redactor.get(), .workers = workers});
   std::vector<bool> is_fed(flattened.nodes.size());

@@ -59,6 +59,38 @@ class Faults(PythonProcessorTest):
         self.assertEqual((self.root / "out" / "passes").stat().st_size, 50 << 20)
         self.assertIn("line 13: cannot read 52428800 bytes of content at once", self.dead_letters()["reads"])
 
+    def test_a_result_with_an_argument_of_the_wrong_type_names_that_argument(self):
+        self.save(source("""
+            def transform(self, context, flowFile):
+                if flowFile.getAttribute('filename') == 'text': return FlowFileTransformResult('success', 'content')
+                return FlowFileTransformResult(Relationship('success', ''))
+            """))
+        self.run_once(flow_around(processor()), {"text": "", "object": ""}, *self.OPTION, status=1)
+        letters = self.dead_letters()
+        self.assertIn("attributes of a result must be a dict, and are of type str", letters["text"])
+        self.assertIn("must be a name, such as 'success', and is of type Relationship", letters["object"])
+
+    def test_a_sensitive_property_is_masked_even_if_it_is_no_secret_parameter(self):
+        self.save(source("""
+            def getPropertyDescriptors(self):
+                return [PropertyDescriptor(name, '', sensitive=True, display_name=name.upper()) for name in 'abc']
+            def customValidate(self, context):
+                value = context.getProperty('a').getValue()
+                return [ValidationResult('a', f'not {value}', valid=value != 'sesame')]
+            def transform(self, context, flowFile):
+                text = ' '.join(context.getProperties().values())
+                print(text)
+                self.logger.error(text)
+                int(text)
+            """))
+        report = self.validate(flow_around(processor({"A": "sesame"})), *self.OPTION, status=2)
+        self.assertIn("not ********", report)
+        flow = flow_around(processor({"A": "sesame-1", "b": "sesame-2", "C": "#{plain}"}),
+                           parameters={"plain": "sesame-3"})
+        log = self.run_once(flow, {"a": ""}, *self.OPTION, status=1)
+        self.assertNotIn("sesame", log)
+        self.assertIn("'******** ******** ********'", self.dead_letters()["a"])
+
     def test_a_failed_start_blames_no_flowfile_and_is_tried_again(self):
         self.save(source("""
             def onScheduled(self, context):

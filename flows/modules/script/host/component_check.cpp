@@ -6,7 +6,6 @@
 #include <sluice/flows/modules/script/host/component.hpp>
 #include <sluice/flows/modules/script/host/script_files.hpp>
 #include <sluice/flows/modules/script/types/description.hpp>
-#include <sluice/flows/sdk/secrets.hpp>
 #include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::script_module {
@@ -33,18 +32,6 @@ Value unchecked(std::string_view reason) {
 
 std::string text_of(const Value* value) {
   return value != nullptr && value->is_string() ? std::string(value->text()) : "";
-}
-
-/// Masks the values of the secret properties, which a validator may quote.
-Redactor redactor_for(const Setup& setup) {
-  std::vector<std::string> secrets;
-  const auto add = [&](const PropertySpec& rules, const std::string& name) {
-    if (rules.is_secret && setup.has(name) && setup.expression(name).constant()) secrets.push_back(setup.text(name));
-  };
-  for (const PropertySpec& rules : setup.spec().properties) add(rules, rules.name);
-  for (const std::string& name : setup.dynamic_names()) add(*setup.spec().dynamic_properties, name);
-  std::erase(secrets, "");
-  return Redactor({}, std::move(secrets));
 }
 
 }  // namespace
@@ -77,9 +64,8 @@ Value Component::check(Setup& setup) const {
   const Value reply =
       json::parse(setup.remember("check", [&] { return json::serialize(ask_worker_to_check(setup.spec().type)); }));
   if (const Value* problems = reply.find("problems")) {
-    const Redactor redactor = redactor_for(setup);
     problems->each([&](const Value& problem) {
-      std::string message = redactor.without_parameters(text_of(problem.find("message")));
+      std::string message = text_of(problem.find("message"));
       std::string property = property_of(setup.spec(), text_of(problem.find("property")));
       if (property.empty() ? message.starts_with("line ") : property == body_property_) property = script_property_;
       const Value* warning = problem.find("warning");
