@@ -82,6 +82,23 @@ class Discovery(PythonProcessorTest):
         self.save("WORD = 'tan'", "words.py")
         self.assertEqual(result_after_reload("c"), "two tan")
 
+    def test_a_reload_takes_up_the_properties_that_an_imported_module_declares(self):
+        def declare(default):
+            self.save("from nifiapi.properties import PropertyDescriptor\n"
+                      f"WORD = PropertyDescriptor('Word', '', default_value='{default}')", "shared.py")
+
+        self.save(source("""
+            def getPropertyDescriptors(self): return [shared.WORD]
+            def transform(self, context, flowFile):
+                return FlowFileTransformResult('success', contents=context.getProperty(shared.WORD).getValue())
+            """, before="import shared\n"))
+        declare("old")
+        self.start(flow_around(processor(), {"python_processors": "processors/P.py"}))
+        declare("newer")
+        self.get("reloadFlow")
+        self.drop("a", "")
+        self.assertEqual(eventually(self.written), {"a": "newer"})
+
 
 class Dependencies(PythonProcessorTest):
     def setUp(self):

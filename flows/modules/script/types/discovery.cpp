@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include <fmt/format.h>
@@ -90,23 +91,48 @@ WorkerTypes types_in(const json::Value& reply, WorkerKind kind, const Paths& pat
   return found;
 }
 
+/// The files that the types were loaded from. A Python file may import modules that lie outside the given paths.
+std::set<std::string> sources_in(const json::Value& reply) {
+  std::set<std::string> sources;
+  if (const json::Value* types = reply.find("types")) {
+    types->each([&](const json::Value& description) {
+      for (std::string& path : texts_at(description, "paths")) sources.insert(std::move(path));
+    });
+  }
+  return sources;
+}
+
+std::string version_of_all(const std::set<std::string>& paths) {
+  std::string version;
+  for (const std::string& path : paths) version += version_of_files(path);
+  return version;
+}
+
+struct Described {
+  std::string version;
+  std::set<std::string> sources;
+  WorkerTypes types;
+};
+
 /// Asks only once for the same files and settings. A worker's failure is not kept, so the next load tries again.
 WorkerTypes describe(WorkerKind kind, const WorkerSettings& settings, Paths paths) {
   static std::mutex mutex;
-  static std::map<std::pair<WorkerKind, Paths>, std::pair<std::string, WorkerTypes>> known;
+  static std::map<std::pair<WorkerKind, Paths>, Described> known;
   std::string version = settings.fingerprint();
   for (std::string& path : paths) {
     path = std::filesystem::absolute(path).lexically_normal();
     version += version_of_files(path);
   }
   const std::scoped_lock lock(mutex);
-  auto& [known_version, types] = known[{kind, paths}];
+  auto& [known_version, sources, types] = known[{kind, paths}];
   // A Python file that lacked a package may load once that is installed.
   const auto is_unusable = [](const WorkerType& type) { return !type.problem.empty(); };
   const bool has_problems = !types.problems.empty() || std::ranges::any_of(types.types, is_unusable);
-  if (known_version != version || (kind == WorkerKind::python && has_problems)) {
-    types = types_in(reply_for(kind, settings, paths, version), kind, paths);
-    known_version = version;
+  if (known_version != version + version_of_all(sources) || (kind == WorkerKind::python && has_problems)) {
+    const json::Value reply = reply_for(kind, settings, paths, version);
+    types = types_in(reply, kind, paths);
+    sources = sources_in(reply);
+    known_version = version + version_of_all(sources);
   }
   return types;
 }
