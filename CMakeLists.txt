@@ -14,6 +14,7 @@ set(SLUICE_CAF_SOURCE "" CACHE PATH "The source of the installed CAF, to compile
 
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/duckdb.cmake)
 include(cmake/layer.cmake)
 include(cmake/module.cmake)
 
