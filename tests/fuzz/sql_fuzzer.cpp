@@ -1,7 +1,6 @@
 // The input is a QueryRecord query, which runs over a few records. A NUL stands for the value of an expression.
 
 #include <algorithm>
-#include <stop_token>
 
 #include <sluice/flows/modules/query/sql/query.hpp>
 #include <sluice/flows/modules/query/sql/tokens.hpp>
@@ -41,11 +40,13 @@ void run(std::string_view input) {
   static const auto reader = make_service<records::RecordReader>("CSVReader", {{"Date Format", "yyyy-MM-dd"}});
   static const auto source = open_prepared(*reader, rows);
 
-  const sql::Inputs inputs{.values = std::vector<std::string>(std::ranges::count(input, sql::placeholder), "1")};
-  const sql::Translation translation = sql::translate(input, inputs, source->schema());
-  sql::Query query(translation, *source, reader->formats(), rows.size());
-  records::Record record;
-  for (int left = 100; left > 0 && query.next(record, std::stop_token()); --left) record.arena.keep(record.fields);
+  const sql::Inputs inputs{.values = std::vector<std::string>(std::ranges::count(input, sql::placeholder), "1"),
+                           .formats = &reader->formats()};
+  const sql::Statement statement{std::string(input)};
+  sql::Query query(statement, {{"FLOWFILE", source.get(), rows.size()}}, inputs);
+  const auto copy = [](const records::Record& row) { records::Arena().keep(row.fields); };
+  for (int left = 100; left > 0 && query.advance({}, copy); --left) {
+  }
 }
 
 }  // namespace sluice::fuzzing

@@ -11,12 +11,13 @@ namespace {
 constexpr auto include_empty = "Include Zero Record FlowFiles";
 constexpr auto default_precision = "Default Decimal Precision";
 constexpr auto default_scale = "Default Decimal Scale";
+constexpr auto table_name = "FLOWFILE";
 constexpr auto route_attribute = "QueryRecord.Route";
 
 struct Route {
   std::string name;
   Relationship relationship;
-  std::string query;  ///< with a placeholder for each of the values
+  std::shared_ptr<const sql::Statement> statement;  ///< with a placeholder for each of the values
   std::vector<Expression> values;
 };
 
@@ -40,18 +41,15 @@ class QueryTask final : public records::RecordTask {
     try {
       if (!query_) start(route, context);
       const std::uint64_t before = query_->spent();
-      const bool has_record = query_->next(result_, context.step().stop_token());
+      const bool has_more = query_->advance(sql::Resources::of(context.step()),
+                                            [&](const records::Record& row) { outputs_.back()->write(row); });
       context.count_work(query_->spent() - before);
-      if (has_record) {
-        outputs_.back()->write(result_);
-      } else {
+      if (!has_more) {
         query_.reset();
         ++done_;
       }
     } catch (const Error& error) {
-      const std::string reason = records::record_failure_reason(error, nullptr);
-      const std::string location = query_ ? query_->location() : "";
-      throw Error("query {}: {}{}{}", quote(route.name), location, location.empty() ? "" : ": ", reason);
+      throw Error("query {}: {}", quote(route.name), error.what());
     }
     return true;
   }
@@ -77,34 +75,33 @@ class QueryTask final : public records::RecordTask {
         std::chrono::floor<std::chrono::milliseconds>(context.step().environment().time_of_day().time_since_epoch());
     sql::Inputs inputs{.now = time::Instant::of_millis(now.count()),
                        .default_precision = number(settings_.precision).value_or(-1),
-                       .default_scale = number(settings_.scale).value_or(-1)};
+                       .default_scale = number(settings_.scale).value_or(-1),
+                       .formats = &formats_};
     for (const Expression& value : route.values) inputs.values.push_back(value.text(flowfile));
-    const sql::Translation translation = sql::translate(route.query, inputs, context.source().schema());
-    query_.emplace(translation, context.source(), formats_, flowfile.content().size());
-    outputs_.push_back(&context.open_output(translation.schema));
-    result_.number = 0;
+    query_.emplace(*route.statement, std::vector<sql::Table>{{table_name, &context.source(), flowfile.size()}}, inputs);
+    outputs_.push_back(&context.open_output(query_->schema()));
   }
 
   const QuerySettings& settings_;
   const records::ValueFormats& formats_;
   std::size_t done_ = 0;
   std::optional<sql::Query> query_;
-  records::Record result_;
   std::vector<records::RecordOutput*> outputs_;
 };
 
 Route route_of(Setup& setup, const std::string& name) {
   Route route{name, setup.relationship(name)};
+  std::string query;
   for (const Expression& piece : setup.expression(name).pieces()) {
     const std::optional<std::string_view> text = piece.constant();
-    route.query += text.value_or(std::string_view(&sql::placeholder, 1));
+    query += text.value_or(std::string_view(&sql::placeholder, 1));
     if (!text) route.values.push_back(piece);
   }
   if (name == "original" || name == "failure")
     setup.refuse(name, "that relationship is taken: name the query otherwise");
+  route.statement = std::make_shared<sql::Statement>(std::move(query));
   try {
-    const sql::Inputs samples{.values = std::vector<std::string>(route.values.size(), "1")};
-    sql::translate(route.query, samples, std::make_shared<records::Schema>(std::vector<records::Field>()));
+    route.statement->check({table_name});
   } catch (const Error& error) {
     setup.refuse(name, error.what());
   }

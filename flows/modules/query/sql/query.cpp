@@ -1,9 +1,11 @@
 #include <algorithm>
+#include <numeric>
 
 #include <sqlite3.h>
 
 #include <sluice/flows/modules/query/sql/cells.hpp>
 #include <sluice/flows/modules/query/sql/query.hpp>
+#include <sluice/flows/modules/query/sql/tokens.hpp>
 #include <sluice/flows/sdk/errors.hpp>
 #include <sluice/flows/sdk/records.hpp>
 
@@ -18,14 +20,14 @@ constexpr std::uint64_t scan_steps = 200;
 }  // namespace
 
 struct Query::Cursor : sqlite3_vtab_cursor {
-  explicit Cursor(Query& owner) : sqlite3_vtab_cursor{}, query(owner) {}
+  explicit Cursor(Binding& owner) : sqlite3_vtab_cursor{}, query(*owner.query), table(*owner.source) {}
 
   static Cursor& of(sqlite3_vtab_cursor* cursor) { return *static_cast<Cursor*>(cursor); }
 
   int rewind() {
     const int code = query.database_.guard([&] {
       query.database_.spend(scan_steps);
-      source = query.source_.reopen();
+      source = table.reopen();
       progress = 0;
     });
     return code == SQLITE_OK ? advance() : code;
@@ -59,6 +61,7 @@ struct Query::Cursor : sqlite3_vtab_cursor {
   static bool is_number(const records::Type& type) { return records::kind_of(type.kind) == records::Kind::number; }
 
   Query& query;
+  const records::RecordSource& table;
   std::shared_ptr<records::RecordSource> source;
   std::uint64_t progress = 0;
   records::Record record;
@@ -67,25 +70,26 @@ struct Query::Cursor : sqlite3_vtab_cursor {
   std::string buffer;
 };
 
-struct Query::Table : sqlite3_vtab {
-  explicit Table(Query& owner) : sqlite3_vtab{}, query(owner) {}
+struct Query::VirtualTable : sqlite3_vtab {
+  explicit VirtualTable(Binding& owner) : sqlite3_vtab{}, binding(owner) {}
 
   static int connect(sqlite3* handle, void* data, int /*count*/, const char* const* /*arguments*/, sqlite3_vtab** table,
                      char** /*error*/) {
-    Query& owner = *static_cast<Query*>(data);
+    Binding& binding = *static_cast<Binding*>(data);
+    Query& owner = *binding.query;
     return owner.database_.guard([&] {
       std::string columns = "c0";
-      for (std::size_t index = 1; index < owner.source_.schema()->fields().size(); ++index) {
+      for (std::size_t index = 1; index < binding.source->schema()->fields().size(); ++index) {
         columns += fmt::format(", c{}", index);
       }
       owner.database_.check(sqlite3_declare_vtab(handle, fmt::format("CREATE TABLE x({})", columns).c_str()));
-      *table = std::make_unique<Table>(owner).release();
+      *table = std::make_unique<VirtualTable>(binding).release();
     });
   }
 
   static int open(sqlite3_vtab* table, sqlite3_vtab_cursor** cursor) {
-    Query& owner = static_cast<Table*>(table)->query;
-    return owner.database_.guard([&] { *cursor = std::make_unique<Cursor>(owner).release(); });
+    Binding& owner = static_cast<VirtualTable*>(table)->binding;
+    return owner.query->database_.guard([&] { *cursor = std::make_unique<Cursor>(owner).release(); });
   }
 
   template <class Own, class Base>
@@ -98,7 +102,7 @@ struct Query::Table : sqlite3_vtab {
     sqlite3_module module{};
     module.xConnect = connect;
     module.xBestIndex = [](sqlite3_vtab* /*table*/, sqlite3_index_info* /*plan*/) { return SQLITE_OK; };
-    module.xDisconnect = destroy<Table>;
+    module.xDisconnect = destroy<VirtualTable>;
     module.xOpen = open;
     module.xClose = destroy<Cursor>;
     module.xFilter = [](sqlite3_vtab_cursor* cursor, int /*plan*/, const char* /*plan_text*/, int /*count*/,
@@ -115,18 +119,48 @@ struct Query::Table : sqlite3_vtab {
     return module;
   }
 
-  Query& query;
+  Binding& binding;
 };
 
-Query::Query(const Translation& translation, const records::RecordSource& source, const records::ValueFormats& formats,
-             std::uint64_t content_bytes)
-    : source_(source), schema_(translation.schema), database_(formats, content_bytes) {
-  if (source.schema()->fields().size() > max_columns) throw Error("the records have more than {} fields", max_columns);
-  static const sqlite3_module module = Table::module();
-  database_.check(sqlite3_create_module(database_.handle(), "records", &module, this));
-  // This connects the table, which the authorizer would not allow.
-  database_.check(sqlite3_exec(database_.handle(), "SELECT 0 FROM records LIMIT 0", nullptr, nullptr, nullptr));
+void Statement::check(const std::vector<std::string>& table_names) const {
+  std::vector<TableSchema> tables;
+  for (const std::string& name : table_names) {
+    tables.push_back({name, std::make_shared<records::Schema>(std::vector<records::Field>())});
+  }
+  translate(text_, {.values = std::vector<std::string>(std::ranges::count(text_, placeholder), "1")}, tables);
+}
+
+Query::Query(const Statement& statement, const std::vector<Table>& tables, const Inputs& inputs)
+    : database_(*inputs.formats, std::transform_reduce(tables.begin(), tables.end(), std::uint64_t{0}, std::plus(),
+                                                       [](const Table& table) { return table.bytes; })) {
+  static const sqlite3_module module = VirtualTable::module();
+  std::vector<TableSchema> schemas;
+  bindings_.reserve(tables.size());
+  for (const Table& table : tables) {
+    schemas.push_back({table.name, table.source->schema()});
+    if (table.source->schema()->fields().size() > max_columns) {
+      throw Error("the records have more than {} fields", max_columns);
+    }
+    const std::string name = fmt::format("records{}", bindings_.size());
+    database_.check(sqlite3_create_module(database_.handle(), name.c_str(), &module,
+                                          &bindings_.emplace_back(Binding{this, table.source})));
+    // This connects the table, which the authorizer would not allow.
+    database_.check(
+        sqlite3_exec(database_.handle(), ("SELECT 0 FROM " + name + " LIMIT 0").c_str(), nullptr, nullptr, nullptr));
+  }
+  const Translation translation = translate(statement.text_, inputs, schemas);
+  schema_ = translation.schema;
   statement_ = database_.prepare(translation.sql, translation.parameters);
+}
+
+bool Query::advance(const Resources& resources, const std::function<void(const records::Record&)>& write) {
+  try {
+    if (!next(record_, resources.stop)) return false;
+    write(record_);
+    return true;
+  } catch (const Error& error) {
+    throw Error(records::record_failure_reason(error, latest_.get()));
+  }
 }
 
 bool Query::next(records::Record& record, const std::stop_token& stop) {

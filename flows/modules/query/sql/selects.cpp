@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include <fmt/ranges.h>
+
 #include <sluice/flows/modules/query/sql/translator.hpp>
 #include <sluice/flows/sdk/text.hpp>
 
@@ -27,8 +29,8 @@ Term term_of(std::string_view alias, const Relation& relation, std::size_t index
 
 }  // namespace
 
-Translation translate(std::string_view query, const Inputs& inputs, const records::SchemaPtr& schema) {
-  return Translator(query, inputs, schema).run();
+Translation translate(std::string_view query, const Inputs& inputs, const std::vector<TableSchema>& tables) {
+  return Translator(query, inputs, tables).run();
 }
 
 Translator::DepthGuard::DepthGuard(Translator& translator) : depth_(translator.depth_) {
@@ -45,13 +47,13 @@ Translation Translator::run() {
   tokens_.accept(";");
   if (tokens_.peek().kind != Token::Kind::end) tokens_.fail("the end of the query");
 
-  Translation translation{std::move(result.sql), std::vector<std::string>(parameters_.size()), schema_};
+  Translation translation{std::move(result.sql), std::vector<std::string>(parameters_.size()), tables_.front().schema};
   for (const auto& [cell, index] : parameters_) translation.parameters[index] = cell;
   const auto is_same = [](const records::Field& one, const records::Field& other) {
     return one.name == other.name && records::describe(one.type) == records::describe(other.type) &&
            one.type.record == other.type.record && one.type.is_nullable == other.type.is_nullable;
   };
-  if (!std::ranges::equal(result.columns, schema_->fields(), is_same)) {
+  if (!std::ranges::equal(result.columns, translation.schema->fields(), is_same)) {
     for (records::Field& column : result.columns) column.type.is_nullable = true;
     translation.schema =
         std::make_shared<records::Schema>(std::move(result.columns), records::Schema::Label{.is_inferred = true});
@@ -255,7 +257,7 @@ std::string Translator::from() {
 
 std::string Translator::source() {
   Source source{.alias = fmt::format("t{}", ++aliases_)};
-  std::string sql = "records";
+  std::string sql;
   if (tokens_.accept("(")) {
     Level own = std::exchange(levels_.back(), {});
     source.relation = query();
@@ -265,11 +267,15 @@ std::string Translator::source() {
     source.name = tokens_.name();
     const auto view = std::find_if(views_.rbegin(), views_.rend(),
                                    [&](const Source& one) { return equals_ignoring_case(one.name, source.name); });
-    if (view == views_.rend() && !equals_ignoring_case(source.name, "FLOWFILE")) {
-      throw Error("there is no table {}: the records are in FLOWFILE", quote(source.name));
+    const auto table = std::ranges::find_if(
+        tables_, [&](const TableSchema& one) { return equals_ignoring_case(one.name, source.name); });
+    if (view == views_.rend() && table == tables_.end()) {
+      throw Error("there is no table {}: the records are in {}", quote(source.name),
+                  fmt::join(names_of(tables_), " and "));
     }
     source.relation =
-        view != views_.rend() ? view->relation : Relation{"", schema_->fields(), schema_->fields().empty()};
+        view != views_.rend() ? view->relation : Relation{"", table->schema->fields(), table->schema->fields().empty()};
+    sql = fmt::format("records{}", table - tables_.begin());
   }
   if (!source.relation.sql.empty()) sql = fmt::format("({})", source.relation.sql);
   if (std::string name = alias(); !name.empty()) source.name = std::move(name);

@@ -17,10 +17,16 @@ struct Inputs {
   time::Instant now;
   std::int64_t default_precision = 10;  ///< of a DECIMAL that states none
   std::int64_t default_scale = 0;
+  const records::ValueFormats* formats = nullptr;  ///< the reader's, for text that is cast to a date or a time
 };
 
-/// A query as SQLite runs it, over the table `records`, whose columns are `c0`, `c1` and so on. None of the user's text
-/// is in `sql`: names are resolved, and literals are parameters.
+struct TableSchema {
+  std::string name;
+  records::SchemaPtr schema;
+};
+
+/// A query as SQLite runs it, over tables such as `records0`, whose columns are `c0`, `c1` and so on. None of the
+/// user's text is in `sql`: names are resolved, and literals are parameters.
 struct Translation {
   std::string sql;
   std::vector<std::string> parameters;  ///< as cells
@@ -29,6 +35,6 @@ struct Translation {
 
 /// If the schema has no fields, as when there are no records to infer one from, every name is a column of nulls. Throws
 /// Error.
-Translation translate(std::string_view query, const Inputs& inputs, const records::SchemaPtr& schema);
+Translation translate(std::string_view query, const Inputs& inputs, const std::vector<TableSchema>& tables);
 
 }  // namespace sluice::query_module::sql

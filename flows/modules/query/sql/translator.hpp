@@ -48,8 +48,8 @@ struct Relation {
 
 class Translator {
  public:
-  Translator(std::string_view query, const Inputs& inputs, records::SchemaPtr schema)
-      : tokens_(query, inputs.values), inputs_(inputs), schema_(std::move(schema)) {}
+  Translator(std::string_view query, const Inputs& inputs, const std::vector<TableSchema>& tables)
+      : tokens_(query, inputs.values), inputs_(inputs), tables_(tables) {}
 
   Translation run();
 
@@ -139,7 +139,7 @@ class Translator {
 
   Tokens tokens_;
   const Inputs& inputs_;
-  records::SchemaPtr schema_;
+  const std::vector<TableSchema>& tables_;
   std::vector<Level> levels_;
   std::vector<Source> views_;  ///< from WITH
   std::map<std::string, std::size_t, std::less<>> parameters_;
