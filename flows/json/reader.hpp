@@ -82,6 +82,9 @@ class Reader {
 
   /// Throws Error past `max_tree_size`. What a projection leaves out is checked, and takes no memory.
   Value read(const Projection* projection = nullptr);
+  /// Consumes the next value if it is small and plainly valid, and otherwise returns null. The tokens are valid until
+  /// the next call.
+  const Token* scan();
   void copy(JsonWriter& writer);
   void skip();
   /// Skips, and returns the size that copy() gives the value in the compact layout.
@@ -115,8 +118,6 @@ class Reader {
   void read_window(std::uint64_t offset);
   void find_encoding();
   void skip_byte_order_mark();
-  /// Consumes the next value if it is small and plainly valid. If this returns null, call stream().
-  const Token* scan();
   void stream(TokenHandler& events);
   template <class Handler>
   void pass(Handler& events);

@@ -4,6 +4,7 @@
 
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/base/error.hpp>
+#include <sluice/flows/base/short_text.hpp>
 #include <sluice/flows/records/cell_syntax.hpp>
 #include <sluice/flows/records/decimal_number.hpp>
 #include <sluice/flows/records/inference.hpp>
@@ -24,7 +25,7 @@ constexpr std::size_t max_unindexed_members = 16;
 constexpr std::array temporal_types{TypeKind::timestamp, TypeKind::date, TypeKind::time};
 
 /// The narrowest type of an integer, or `decimal`.
-TypeKind integer_type(std::string_view text, std::size_t digits) {
+inline TypeKind integer_type(std::string_view text, std::size_t digits) {
   if (digits < 10) return TypeKind::int32;
   const std::optional<std::int64_t> number = parse_integer(text);
   if (!number) return TypeKind::decimal;
@@ -32,7 +33,7 @@ TypeKind integer_type(std::string_view text, std::size_t digits) {
 }
 
 /// Adds a text that is printed back unchanged from the number that it spells.
-std::optional<PlainNumber> number_in(std::string_view text) {
+inline std::optional<PlainNumber> number_in(std::string_view text) {
   const std::optional<PlainNumber> number = PlainNumber::parse(text);
   if (!number || number->fraction_digits > 0) return number;
   return text == "-0" || integer_type(text, number->whole_digits) == TypeKind::decimal ? std::nullopt : number;
@@ -52,70 +53,126 @@ std::optional<Value> temporal_in(std::string_view text, Kind kind, const ValueFo
 
 bool has_patterns(const ValueFormats& formats) { return formats.date || formats.time || formats.timestamp; }
 
+/// All that a type depends on, of one value or of many, apart from what is nested in them.
+struct Facts {
+  /// These follow a bit for each TypeKind.
+  static constexpr std::uint32_t long_integer = 1U << 24U;  ///< that a double may not hold
+  static constexpr std::uint32_t code = 1U << 25U;          ///< digits that must stay text, as must the others then
+  static constexpr std::uint32_t respelled = 1U << 26U;     ///< a number with the reader's own separators: never a code
+  static constexpr std::uint32_t blank = 1U << 27U;         ///< which is text among text, and else null
+  static constexpr std::uint32_t microseconds = 1U << 28U;
+  static constexpr std::uint32_t nanoseconds = 1U << 29U;
+
+  static constexpr std::uint32_t bit(TypeKind kind) { return 1U << static_cast<unsigned>(kind); }
+
+  std::uint32_t bits = 0;
+  TextColumnProfile texts;
+  std::int64_t whole_digits = 0;
+  std::int64_t fraction_digits = 0;
+
+  bool has(std::uint32_t any_of) const { return (bits & any_of) != 0; }
+  bool has(TypeKind kind) const { return has(bit(kind)); }
+  bool needs_decimal() const { return has(TypeKind::decimal) || (has(TypeKind::float64) && has(long_integer)); }
+
+  bool includes(const Facts& other) const {
+    return (other.bits & ~bits) == 0 && texts.includes(other.texts) && other.whole_digits <= whole_digits &&
+           other.fraction_digits <= fraction_digits;
+  }
+
+  void add(const Facts& other) {
+    bits |= other.bits;
+    texts.add(other.texts);
+    whole_digits = std::max(whole_digits, other.whole_digits);
+    fraction_digits = std::max(fraction_digits, other.fraction_digits);
+  }
+};
+
 /// A summary of all values that were seen in one field, or in the items of one array.
 struct Observations {
   std::string name;
-  std::uint32_t kinds = 0;  ///< a bit for each TypeKind
-  std::int64_t whole_digits = 0;
-  std::int64_t fraction_digits = 0;
-  bool has_long_integer = false;  ///< that a double may not hold
-  bool has_code = false;          ///< digits that must stay text, which makes the others codes too
-  bool has_respelled = false;     ///< a number with the reader's own separators, which is never a code
-  bool has_blank = false;         ///< which is text among text, and else null
-  std::uint32_t second_digits = 3;
-  TextColumnProfile texts;
+  Facts facts;
+  bool is_item = false;
 
   std::unique_ptr<Observations> elements;
   std::vector<std::unique_ptr<Observations>> members;
   std::unordered_map<std::string_view, std::size_t> index;
-
-  void note(TypeKind kind) { kinds |= 1U << static_cast<unsigned>(kind); }
-  bool has(TypeKind kind) const { return (kinds >> static_cast<unsigned>(kind) & 1U) != 0; }
 };
 
-void note_number(Observations& seen, std::string_view text, const std::optional<PlainNumber>& plain) {
-  if (plain) {
-    seen.whole_digits = std::max(seen.whole_digits, static_cast<std::int64_t>(plain->whole_digits));
-    seen.fraction_digits = std::max(seen.fraction_digits, static_cast<std::int64_t>(plain->fraction_digits));
-    const bool is_short = plain->whole_digits + plain->fraction_digits <= double_digits;
-    if (plain->fraction_digits == 0) {
-      seen.has_long_integer = seen.has_long_integer || !is_short;
-      return seen.note(integer_type(text, plain->whole_digits));
-    }
-    if (is_short) return seen.note(TypeKind::float64);
-  }
+/// For a number with an exponent, or with more digits than any double keeps.
+Facts facts_of_long_number(std::string_view text, const PlainNumber& plain) {
   const std::optional<DecimalNumber> numeral = DecimalNumber::parse(text);
-  seen.whole_digits = std::max(seen.whole_digits, numeral ? numeral->whole_digits() : INT32_MAX);
-  seen.fraction_digits = std::max(seen.fraction_digits, numeral ? numeral->fraction_digits() : 0);
-  seen.note(numeral && numeral->survives_double() ? TypeKind::float64 : TypeKind::decimal);
+  return {.bits = Facts::bit(numeral && numeral->survives_double() ? TypeKind::float64 : TypeKind::decimal),
+          .whole_digits = std::max<std::int64_t>(static_cast<std::int64_t>(plain.whole_digits),
+                                                 numeral ? numeral->whole_digits() : INT32_MAX),
+          .fraction_digits = std::max<std::int64_t>(static_cast<std::int64_t>(plain.fraction_digits),
+                                                    numeral ? numeral->fraction_digits() : 0)};
 }
 
-bool needs_decimal(const Observations& seen) {
-  return seen.has(TypeKind::decimal) || (seen.has(TypeKind::float64) && seen.has_long_integer);
+[[gnu::always_inline]] inline Facts facts_of_number(std::string_view text, const std::optional<PlainNumber>& plain) {
+  const bool is_short = plain && plain->whole_digits + plain->fraction_digits <= double_digits;
+  if (!plain || (!is_short && plain->fraction_digits > 0)) {
+    return facts_of_long_number(text, plain.value_or(PlainNumber()));
+  }
+  const TypeKind kind = plain->fraction_digits > 0 ? TypeKind::float64 : integer_type(text, plain->whole_digits);
+  return {.bits = Facts::bit(kind) | (is_short ? 0 : Facts::long_integer),
+          .whole_digits = static_cast<std::int64_t>(plain->whole_digits),
+          .fraction_digits = static_cast<std::int64_t>(plain->fraction_digits)};
+}
+
+Facts facts_of_temporal(const Value& temporal) {
+  const std::int32_t nanos = temporal.instant().nanos;
+  return {Facts::bit(*std::ranges::find(temporal_types, temporal.kind(), kind_of)) |
+          (nanos % 1'000'000 != 0 ? Facts::microseconds : 0) | (nanos % 1000 != 0 ? Facts::nanoseconds : 0)};
 }
 
 /// Writes all that the type depends on.
 void summarize(const Observations& seen, Encoder& out) {
-  out.text(seen.name).number(seen.kinds).number(seen.second_digits).number(seen.texts.summary());
-  out.flag(seen.has_code).flag(seen.has_respelled).flag(seen.has_blank).flag(needs_decimal(seen));
-  if (needs_decimal(seen)) out.integer(seen.whole_digits).integer(seen.fraction_digits);
+  const Facts& facts = seen.facts;
+  out.text(seen.name).number(facts.bits).number(facts.texts.summary());
+  if (facts.needs_decimal()) out.integer(facts.whole_digits).integer(facts.fraction_digits);
   out.flag(seen.elements != nullptr).number(seen.members.size());
   if (seen.elements) summarize(*seen.elements, out);
   for (const auto& member : seen.members) summarize(*member, out);
 }
 
-std::optional<Type> number_type(const Observations& seen) {
-  if (needs_decimal(seen)) {
-    const std::int64_t precision = seen.whole_digits + seen.fraction_digits;
+std::optional<Type> number_type(const Facts& facts) {
+  if (facts.needs_decimal()) {
+    const std::int64_t precision = facts.whole_digits + facts.fraction_digits;
     if (precision > max_decimal_digits) return Type{.kind = TypeKind::string};
     return Type{.kind = TypeKind::decimal,
                 .precision = static_cast<std::uint32_t>(precision),
-                .scale = static_cast<std::uint32_t>(seen.fraction_digits)};
+                .scale = static_cast<std::uint32_t>(facts.fraction_digits)};
   }
   for (const TypeKind kind : {TypeKind::float64, TypeKind::int64, TypeKind::int32}) {
-    if (seen.has(kind)) return Type{.kind = kind, .is_inferred = true};
+    if (facts.has(kind)) return Type{.kind = kind, .is_inferred = true};
   }
   return std::nullopt;
+}
+
+/// The type of the values that are no containers.
+Type scalar_type(const Facts& facts) {
+  Type type;
+  const auto allow = [&](const Type& option) { type = merge(type, option); };
+  if (facts.has(TypeKind::boolean)) allow({.kind = TypeKind::boolean});
+  if (const std::optional<Type> number = number_type(facts)) allow(*number);
+  const std::uint32_t second_digits = facts.has(Facts::nanoseconds) ? 9 : (facts.has(Facts::microseconds) ? 6 : 3);
+  for (const TypeKind kind : temporal_types) {
+    if (facts.has(kind)) allow({.kind = kind, .scale = kind == TypeKind::date ? 0 : second_digits});
+  }
+  const TypeKind compared_as = facts.texts.compared_as(type);
+  if (facts.has(Facts::code) && !facts.has(Facts::respelled)) type = {};
+  if (facts.has(Facts::blank) && type.kind == TypeKind::unknown) allow({.kind = TypeKind::string});
+  for (const TypeKind kind : {TypeKind::bytes, TypeKind::string}) {
+    if (facts.has(kind)) allow({.kind = kind});
+  }
+  type.compared_as = compared_as;
+  return type;
+}
+
+/// For results of scalar_type().
+bool is_same_type(const Type& one, const Type& other) {
+  return one.kind == other.kind && one.precision == other.precision && one.scale == other.scale &&
+         one.compared_as == other.compared_as && std::ranges::equal(one.items, other.items, is_same_type);
 }
 
 std::string record_name(std::string name) {
@@ -169,67 +226,108 @@ void apply_to(const Type& type, Typing typing, const ValueFormats& formats, Valu
 }  // namespace
 
 struct SchemaInference::State {
-  void add(Observations& seen, const Value& value) {
+  [[gnu::always_inline]] void add(Observations& seen, const Value& value) {
     switch (value.kind()) {
-      case Kind::null:
-        return seen.note(TypeKind::unknown);
-      case Kind::boolean:
-        return seen.note(TypeKind::boolean);
-      case Kind::number:
-        return note_number(seen, value.text(), PlainNumber::parse(value.text()));
       case Kind::string:
         return add_string(seen, value.text());
+      case Kind::number:
+        return note(seen, facts_of_number(value.text(), PlainNumber::parse(value.text())));
+      case Kind::null:
+        return note(seen, {Facts::bit(TypeKind::unknown)});
+      case Kind::boolean:
+        return note(seen, {Facts::bit(TypeKind::boolean)});
       case Kind::bytes:
-        return seen.note(TypeKind::bytes);
+        return note(seen, {Facts::bit(TypeKind::bytes)});
       case Kind::array:
-        if (!seen.elements) seen.elements = std::make_unique<Observations>(Observations{.name = seen.name});
-        for (const Value& element : value.elements()) add(*seen.elements, element);
-        return;
+        return add_elements(seen, value);
       case Kind::object:
         return add_members(seen, value);
       default:
-        return add_temporal(seen, value);
+        return note(seen, facts_of_temporal(value));
     }
   }
 
-  static void add_temporal(Observations& seen, const Value& temporal) {
-    const std::int32_t nanos = temporal.instant().nanos;
-    if (nanos % 1'000'000 != 0) seen.second_digits = std::max(seen.second_digits, nanos % 1000 != 0 ? 9U : 6U);
-    seen.note(*std::ranges::find(temporal_types, temporal.kind(), kind_of));
+  void add(Observations& seen, const Observations& later) {
+    note(seen, later.facts);
+    if (later.elements) add(elements_of(seen), *later.elements);
+    std::size_t at = 0;
+    for (const auto& member : later.members) add(member_of(seen, member->name, at), *member);
   }
 
-  void add_string(Observations& seen, std::string_view text) const {
+  [[gnu::always_inline]] void note(Observations& seen, const Facts& facts) {
+    if (!seen.facts.includes(facts)) [[unlikely]] {
+      widen(seen, facts);
+    }
+  }
+
+  void widen(Observations& seen, Facts facts) {
+    const Facts before = seen.facts;
+    seen.facts.add(facts);
+    if (!is_watched || has_changed) return;
+    // Fields are always nullable, and the items of an array only if one was null.
+    const std::uint32_t visible = Facts::bit(TypeKind::record) | (seen.is_item ? Facts::bit(TypeKind::unknown) : 0);
+    has_changed =
+        (facts.bits & ~before.bits & visible) != 0 || !is_same_type(scalar_type(before), scalar_type(seen.facts));
+  }
+
+  [[gnu::always_inline]] void add_string(Observations& seen, std::string_view text) {
+    if (typing == Typing::typed && !finds_temporals) return note(seen, {Facts::bit(TypeKind::string)});
+    if (typing == Typing::textual && has_plain_numbers) {
+      if (const std::optional<PlainNumber> number = number_in(text)) return note(seen, facts_of_number(text, number));
+    }
+    note(seen, facts_of_text(text));
+  }
+
+  /// For a string that add_string() has not taken for a plain number.
+  Facts facts_of_text(std::string_view text) const {
+    Facts facts;
     if (typing == Typing::textual) {
-      if (formats.numbers.is_default()) {
-        if (const std::optional<PlainNumber> number = number_in(text)) return note_number(seen, text, number);
-      } else if (const std::optional<std::string> digits = respelled_number(text, formats.numbers)) {
-        seen.has_respelled = seen.has_respelled || *digits != text;
-        return note_number(seen, *digits, number_in(*digits));
+      if (const auto digits = has_plain_numbers ? std::nullopt : respelled_number(text, formats.numbers)) {
+        facts = facts_of_number(*digits, number_in(*digits));
+        if (*digits != text) facts.bits |= Facts::respelled;
+        return facts;
       }
-      if (text == "true" || text == "false") return seen.note(TypeKind::boolean);
-      if (is_blank(text)) {
-        seen.has_blank = true;
-        return seen.note(TypeKind::unknown);
-      }
-      if (std::ranges::all_of(text, [](char c) { return c >= '0' && c <= '9'; })) seen.has_code = true;
-    }
-    if (has_patterns(formats)) {
-      for (const TypeKind kind : temporal_types) {
-        if (const std::optional<Value> temporal = temporal_in(text, kind_of(kind), formats))
-          return add_temporal(seen, *temporal);
+      if (text == "true" || text == "false") return {Facts::bit(TypeKind::boolean)};
+      if (is_blank(text)) return {Facts::bit(TypeKind::unknown) | Facts::blank};
+      if (text.front() <= '9' && text.back() <= '9' &&
+          std::ranges::all_of(text, [](char c) { return c >= '0' && c <= '9'; })) {
+        facts.bits = Facts::code;
       }
     }
-    seen.note(TypeKind::string);
-    if (typing == Typing::textual) seen.texts.add(text, formats.numbers);
+    for (const TypeKind kind : finds_temporals ? std::span<const TypeKind>(temporal_types) : std::span<const TypeKind>()) {
+      if (const std::optional<Value> temporal = temporal_in(text, kind_of(kind), formats)) {
+        facts.add(facts_of_temporal(*temporal));
+        return facts;
+      }
+    }
+    facts.bits |= Facts::bit(TypeKind::string);
+    if (typing == Typing::textual) facts.texts.add(text, formats.numbers);
+    return facts;
+  }
+
+  void add_elements(Observations& seen, const Value& array) {
+    Observations& elements = elements_of(seen);
+    for (const Value& element : array.elements()) add(elements, element);
   }
 
   void add_members(Observations& seen, const Value& object) {
-    seen.note(TypeKind::record);
+    note(seen, {Facts::bit(TypeKind::record)});
     std::size_t at = 0;
-    for (const Member& member : object.members()) {
-      if (at >= seen.members.size() || seen.members[at]->name != member.name) at = place_of(seen, member.name);
-      add(*seen.members[at++], member.value);
+    for (const Member& member : object.members()) add(member_of(seen, member.name, at), member.value);
+  }
+
+  Observations& elements_of(Observations& seen) {
+    if (!seen.elements) {
+      seen.elements = std::make_unique<Observations>(Observations{.name = seen.name, .is_item = true});
+      has_changed = is_watched;
     }
+    return *seen.elements;
+  }
+
+  /// It is quick for the member at `at`, which it sets to the next.
+  [[gnu::always_inline]] Observations& member_of(Observations& seen, std::string_view name, std::size_t& at) {
+    if (at >= seen.members.size() || !is_same_text(seen.members[at]->name, name)) at = place_of(seen, name);
+    return *seen.members[at++];
   }
 
   std::size_t place_of(Observations& seen, std::string_view name) {
@@ -239,6 +337,7 @@ struct SchemaInference::State {
     } else if (const auto found = seen.index.find(name); found != seen.index.end()) {
       return found->second;
     }
+    has_changed = is_watched;
     name_bytes += name.size();
     if (++field_count > max_fields || name_bytes > mebibytes(16).bytes) {
       throw Error(
@@ -264,32 +363,24 @@ struct SchemaInference::State {
   }
 
   Type type_of(const Observations& seen) const {
-    Type type;
+    Type type = scalar_type(seen.facts);
     const auto allow = [&](const Type& option) { type = merge(type, option); };
-    if (seen.has(TypeKind::boolean)) allow({.kind = TypeKind::boolean});
-    if (const std::optional<Type> number = number_type(seen)) allow(*number);
-    for (const TypeKind kind : temporal_types) {
-      if (seen.has(kind)) allow({.kind = kind, .scale = kind == TypeKind::date ? 0 : seen.second_digits});
-    }
-    const TypeKind compared_as = seen.texts.compared_as(type);
-    if (seen.has_code && !seen.has_respelled) type = {};
-    if (seen.has_blank && type.kind == TypeKind::unknown) allow({.kind = TypeKind::string});
-    for (const TypeKind kind : {TypeKind::bytes, TypeKind::string}) {
-      if (seen.has(kind)) allow({.kind = kind});
-    }
-    type.compared_as = compared_as;
-    if (seen.has(TypeKind::record)) allow({.kind = TypeKind::record, .record = schema_of(seen)});
+    if (seen.facts.has(TypeKind::record)) allow({.kind = TypeKind::record, .record = schema_of(seen)});
     if (!seen.elements) return type;
 
     Type item = type_of(*seen.elements);
     if (typing == Typing::textual) item = merge(item, std::exchange(type, {}));
-    item.is_nullable = seen.elements->has(TypeKind::unknown);
+    item.is_nullable = seen.elements->facts.has(TypeKind::unknown);
     allow({.kind = TypeKind::array, .items = {std::move(item)}});
     return type;
   }
 
   Typing typing;
   ValueFormats formats;
+  bool finds_temporals = has_patterns(formats);
+  bool has_plain_numbers = formats.numbers.is_default();
+  bool is_watched = false;
+  bool has_changed = false;
   Observations top;
   std::size_t field_count = 0;
   std::size_t name_bytes = 0;
@@ -301,6 +392,19 @@ SchemaInference::SchemaInference(Typing typing, ValueFormats formats)
 SchemaInference::~SchemaInference() = default;
 
 void SchemaInference::add(const Value& object) { state_->add(state_->top, object); }
+
+void SchemaInference::add(const SchemaInference& later) { state_->add(state_->top, later.state_->top); }
+
+std::unique_ptr<SchemaInference> SchemaInference::watched_copy() const {
+  auto copy = std::make_unique<SchemaInference>(state_->typing, state_->formats);
+  copy->add(*this);
+  copy->state_->is_watched = true;
+  return copy;
+}
+
+bool SchemaInference::has_changed() const { return state_->has_changed; }
+
+std::size_t SchemaInference::field_count() const { return state_->field_count; }
 
 // Small flowfiles come by the thousand with a few shapes. They share a Schema, and so whatever is cached for it.
 SchemaPtr SchemaInference::schema() const {

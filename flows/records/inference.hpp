@@ -24,6 +24,16 @@ class SchemaInference {
   /// Throws Error past `max_fields`.
   void add(const Value& object);
 
+  /// Adds all that another inference with the same settings has seen, as if that came now. Throws as above.
+  void add(const SchemaInference& later);
+
+  /// An inference that has seen the same, and notes whether anything that is added to it changes the schema.
+  std::unique_ptr<SchemaInference> watched_copy() const;
+  bool has_changed() const;
+
+  /// With those of nested records.
+  std::size_t field_count() const;
+
   SchemaPtr schema() const;
   Type type() const;
 

@@ -24,13 +24,13 @@ CellSyntax spelling_in(std::string_view text, const NumberFormat& format) {
 void TextColumnProfile::add(std::string_view text, const NumberFormat& format) {
   const CellSyntax spelling = spelling_in(text, format);
   if (spelling == CellSyntax::other) {
-    has_words_ = true;
+    seen_ |= words;
   } else if (spelling == CellSyntax::boolean) {
-    has_booleans_ = true;
+    seen_ |= booleans;
   } else {
-    (spelling == CellSyntax::number ? has_numbers_ : has_numbers_or_codes_) = true;
-    has_reals_ = has_reals_ || text.find_first_of(".,eE") != std::string_view::npos ||
-                 (text.size() > long_digits && !parse_integer(trim(text)));
+    seen_ |= spelling == CellSyntax::number ? numbers : numbers_or_codes;
+    const auto marks_real = [](char c) { return c == '.' || c == ',' || c == 'e' || c == 'E'; };
+    if (std::ranges::any_of(text, marks_real) || (text.size() > long_digits && !parse_integer(trim(text)))) seen_ |= reals;
   }
 }
 
@@ -38,16 +38,16 @@ TypeKind TextColumnProfile::compared_as(const Type& others) const {
   TextColumnProfile all = *this;
   for (const Type& option : others.kind == TypeKind::choice ? std::span(others.items) : std::span(&others, 1)) {
     const Kind kind = kind_of(option.kind);
-    all.has_booleans_ |= kind == Kind::boolean;
-    all.has_numbers_ |= kind == Kind::number;
-    all.has_reals_ |= option.kind == TypeKind::float64 || option.kind == TypeKind::decimal;
-    all.has_words_ |= kind > Kind::string;
+    if (kind == Kind::boolean) all.seen_ |= booleans;
+    if (kind == Kind::number) all.seen_ |= numbers;
+    if (option.kind == TypeKind::float64 || option.kind == TypeKind::decimal) all.seen_ |= reals;
+    if (kind > Kind::string) all.seen_ |= words;
   }
-  const bool are_codes_numbers = has_numbers_or_codes_ && (all.has_numbers_ || !all.has_words_);
-  if (!has_booleans_ && !has_numbers_ && !are_codes_numbers) return TypeKind::unknown;
-  if (all.has_words_ || (all.has_booleans_ && (all.has_numbers_ || has_numbers_or_codes_))) return TypeKind::choice;
-  if (all.has_booleans_) return TypeKind::boolean;
-  return all.has_reals_ ? TypeKind::float64 : TypeKind::int64;
+  const bool are_codes_numbers = has(numbers_or_codes) && (all.has(numbers) || !all.has(words));
+  if (!has(booleans | numbers) && !are_codes_numbers) return TypeKind::unknown;
+  if (all.has(words) || (all.has(booleans) && all.has(numbers | numbers_or_codes))) return TypeKind::choice;
+  if (all.has(booleans)) return TypeKind::boolean;
+  return all.has(reals) ? TypeKind::float64 : TypeKind::int64;
 }
 
 Value TextColumnProfile::marked(const Value& string, const NumberFormat& format) {

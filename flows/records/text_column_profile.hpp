@@ -14,6 +14,9 @@ class TextColumnProfile {
  public:
   void add(std::string_view text, const NumberFormat& format);
 
+  void add(const TextColumnProfile& other) { seen_ |= other.seen_; }
+  bool includes(const TextColumnProfile& other) const { return (other.seen_ & ~seen_) == 0; }
+
   /// `others` is the type of the column's cells that did not stay strings.
   TypeKind compared_as(const Type& others) const;
 
@@ -21,17 +24,18 @@ class TextColumnProfile {
   static Value marked(const Value& string, const NumberFormat& format);
 
   /// Equal for profiles that give the same answers.
-  unsigned summary() const {
-    return (has_words_ ? 1U : 0) | (has_booleans_ ? 2U : 0) | (has_numbers_ ? 4U : 0) |
-           (has_numbers_or_codes_ ? 8U : 0) | (has_reals_ ? 16U : 0);
-  }
+  unsigned summary() const { return seen_; }
 
  private:
-  bool has_words_ = false;
-  bool has_booleans_ = false;
-  bool has_numbers_ = false;
-  bool has_numbers_or_codes_ = false;
-  bool has_reals_ = false;  ///< that a long cannot hold
+  static constexpr unsigned words = 1;
+  static constexpr unsigned booleans = 2;
+  static constexpr unsigned numbers = 4;
+  static constexpr unsigned numbers_or_codes = 8;
+  static constexpr unsigned reals = 16;  ///< that a long cannot hold
+
+  bool has(unsigned any_of) const { return (seen_ & any_of) != 0; }
+
+  unsigned seen_ = 0;
 };
 
 }  // namespace sluice::records

@@ -14,12 +14,26 @@ constexpr std::size_t bytes_for_each_output = kibibytes(256).bytes;
 /// A piece whose first write is this large gets a content file of its own.
 constexpr std::size_t first_write_bytes = kibibytes(512).bytes;
 
+constexpr std::size_t usual_piece_bytes = kibibytes(512).bytes;
+
 }  // namespace
 
 void RecordOutput::write(const Record& record) {
   sink_->write(record);
   owner_.count_bytes(*this);
 }
+
+void RecordOutput::append(std::string_view printed, std::uint64_t count) {
+  sink_->append(printed, count);
+  owner_.count_bytes(*this);
+}
+
+void PieceOutput::write(const Record& record) {
+  if (count_++ == 0) printed_.reserve(usual_piece_bytes);
+  fork_->print(record, printed_);
+}
+
+void PieceOutput::commit() { output_.append(printed_, count_); }
 
 void RecordOutput::finish_into(FlowFile& flowfile) {
   flowfile.set_content(finish());

@@ -20,6 +20,9 @@ class RecordOutput {
   /// Throws CoercionError.
   void write(const Record& record);
 
+  /// See RecordSink::append().
+  void append(std::string_view printed, std::uint64_t count);
+
   std::uint64_t count() const { return sink_->count(); }
 
   /// Finishes the output, and sets the flowfile's content, `record.count`, `mime.type` and schema attribute.
@@ -37,6 +40,29 @@ class RecordOutput {
   std::unique_ptr<RecordSink> sink_;
   Content content_;
   std::size_t held_bytes_ = 0;
+};
+
+/// The records of one piece, which any thread prints, and which are then added to an output. See PieceConsumer.
+class PieceOutput {
+ public:
+  explicit PieceOutput(RecordOutput& output) : output_(output), fork_(output.sink().fork()) {}
+
+  /// False if the writer's format cannot be printed in pieces. Nothing else may then be called.
+  explicit operator bool() const { return fork_ != nullptr; }
+
+  /// Throws CoercionError.
+  void write(const Record& record);
+
+  std::size_t held_bytes() const { return printed_.size(); }
+
+  /// Adds the records to the output.
+  void commit();
+
+ private:
+  RecordOutput& output_;
+  std::unique_ptr<RecordSink> fork_;
+  std::string printed_;
+  std::uint64_t count_ = 0;
 };
 
 /// Writes many contents at once through one ContentWriter, which can have only one piece open. The outputs buffer their

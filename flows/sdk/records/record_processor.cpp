@@ -37,16 +37,36 @@ class RecordProcessor::RecordJob final : public Job, private RecordContext {
  private:
   /// Returns whether the task is ready to finish.
   bool work() {
-    if (!source_) source_ = processor_.reader_->open(flowfile_, processor_.read_mode_, step_->executor());
+    try {
+      return advance();
+    } catch (const Error&) {
+      if (!source_ || !source_->is_guessed()) throw;
+    }
+    // The guess was wrong, or may be the cause of the error.
+    task_.reset();
+    outputs_.clear();
+    source_.reset();
+    may_guess_ = is_task_done_ = false;
+    return false;
+  }
+
+  bool advance() {
+    if (!source_) {
+      source_ = processor_.reader_->open(flowfile_, processor_.read_mode_, step_->executor());
+      if (may_guess_) source_->allow_guess();
+    }
     work_bytes_ = 0;
     const std::uint64_t until = source_->progress() + record_turn_bytes;
     while (source_->progress() + outputs_.turn_bytes() + work_bytes_ < until) {
       work_bytes_ += record_cost_bytes;
-      if (task_) {
-        if (!task_->advance(*this)) return true;
+      if (is_task_done_) {
+        source_->check_guess();
+      } else if (task_) {
+        is_task_done_ = !task_->advance(*this);
       } else if (source_->prepare()) {
         task_ = processor_.task(*this);
       }
+      if (is_task_done_ && !source_->is_guessed()) return true;
     }
     return false;
   }
@@ -67,6 +87,8 @@ class RecordProcessor::RecordJob final : public Job, private RecordContext {
   const FlowFile flowfile_;
   Step* step_ = nullptr;
   std::uint64_t work_bytes_ = 0;
+  bool may_guess_ = processor_.allows_guessed_schema();
+  bool is_task_done_ = false;
   std::unique_ptr<RecordSource> source_;
   RecordOutputs outputs_;
   std::unique_ptr<RecordTask> task_;

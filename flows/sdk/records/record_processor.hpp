@@ -51,9 +51,14 @@ class RecordTask {
   /// Called for each record in order. It may change the record, and must then clear Record::is_verbatim.
   virtual void take(Record& /*record*/) {}
 
+  /// Override it if records can be handled apart from one another. The consumer does for the records of one piece what
+  /// take() would, and may then get most of a large flowfile's records. See PieceConsumerFactory.
+  virtual std::unique_ptr<PieceConsumer> piece_consumer() { return nullptr; }
+
   /// Does a little work, and returns false when none is left. Override it if one pass through take() is not enough, for
   /// example to read twice with RecordSource::reopen().
   virtual bool advance(RecordContext& context) {
+    if (context.source().read_pieces([this] { return piece_consumer(); })) return true;
     if (!context.source().next(record_)) return false;
     take(record_);
     return true;
@@ -89,6 +94,11 @@ class RecordProcessor : public Resumable {
 
   /// Makes the task for one flowfile, once its schema is known. Called from several threads at once. May throw Error.
   virtual std::unique_ptr<RecordTask> task(RecordContext& context) const = 0;
+
+  /// Override it if a task has no effect before RecordTask::finish(), and catches no Error of its source without
+  /// throwing one. The base then starts a task with the schema of the first records, which saves a pass, and replaces the
+  /// task if a later record changes that schema.
+  virtual bool allows_guessed_schema() const { return false; }
 
   /// Override it to set further attributes on a flowfile that goes to `failure`.
   virtual void mark_failure(FlowFile& /*flowfile*/) const {}

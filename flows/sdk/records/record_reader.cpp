@@ -1,5 +1,6 @@
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/records/coercion.hpp>
+#include <sluice/flows/sdk/records/piece_reader.hpp>
 #include <sluice/flows/sdk/records/read_ahead.hpp>
 #include <sluice/flows/sdk/records/record_reader.hpp>
 
@@ -28,7 +29,72 @@ void require_values(const Schema& schema, const Value& object) {
   }
 }
 
+/// Each piece has a copy of what the guess was made from.
+constexpr std::size_t max_guessed_fields = 5000;
+
+void add_sample(SchemaInference& inference, const Record& record) {
+  if (record.cell_count_error.empty()) inference.add(record.fields);
+}
+
+void require_same_schema(const SchemaInference& inference) {
+  if (inference.has_changed()) throw Error("the schema of the first records does not fit all");
+}
+
+class InferringConsumer final : public PieceConsumer {
+ public:
+  InferringConsumer(SchemaInference& whole, Typing typing, const ValueFormats& formats)
+      : whole_(whole), own_(typing, formats) {}
+
+  void take(Record& record) override { add_sample(own_, record); }
+  std::size_t held_bytes() const override { return own_.field_count() * 256; }
+
+  bool commit() override {
+    whole_.add(own_);
+    return true;
+  }
+
+ private:
+  SchemaInference& whole_;
+  SchemaInference own_;
+};
+
+class IgnoringConsumer final : public PieceConsumer {
+ public:
+  void take(Record& /*record*/) override {}
+  std::size_t held_bytes() const override { return 0; }
+  bool commit() override { return true; }
+};
+
 }  // namespace
+
+/// Does to the records of a piece what next() does to its own, and passes them on.
+class RecordSource::ConvertingConsumer final : public PieceConsumer {
+ public:
+  ConvertingConsumer(RecordSource& source, std::unique_ptr<PieceConsumer> next)
+      : source_(source), next_(std::move(next)) {}
+
+  void take(Record& record) override {
+    if (source_.is_guessed_ && !inference_) inference_ = source_.guess_->watched_copy();
+    source_.give_inferred_kinds(record, inference_.get());
+    source_.conform(record);
+    next_->take(record);
+  }
+
+  std::size_t held_bytes() const override { return next_->held_bytes(); }
+
+  bool commit() override {
+    if (inference_) {
+      source_.inference_->add(*inference_);
+      require_same_schema(*source_.inference_);
+    }
+    return next_->commit();
+  }
+
+ private:
+  RecordSource& source_;
+  std::unique_ptr<PieceConsumer> next_;
+  std::unique_ptr<SchemaInference> inference_;
+};
 
 std::string line_location(std::uint64_t line) { return fmt::format("line {}", line); }
 
@@ -66,29 +132,72 @@ RecordSource::~RecordSource() = default;
 
 void RecordSource::start_pass() {
   earlier_bytes_ = progress();
+  pieces_.reset();
   parser_ = reader_.parser(flowfile_, given_);
   if (read_mode_ == RecordReadMode::raw) parser_->allow_ragged_rows();
   may_run_ahead_ = executor_ != nullptr && dynamic_cast<ReadAheadCapableParser*>(parser_.get()) != nullptr;
   runs_ahead_ = false;
+  may_cut_ = executor_ != nullptr && flowfile_.size() >= PieceReader::min_content_bytes &&
+             dynamic_cast<CuttableParser*>(parser_.get()) != nullptr;
+  count_ = 0;
+}
+
+void RecordSource::give_inferred_kinds(Record& record, SchemaInference* guess) const {
+  if (guess != nullptr) {
+    add_sample(*guess, record);
+    require_same_schema(*guess);
+  }
+  if (!is_inferred_ || read_mode_ == RecordReadMode::raw) return;
+  apply_inferred(*schema_, reader_.typing(), inferred_formats_, record.fields, record.arena);
 }
 
 bool RecordSource::parse(Record& record) {
-  const auto give_inferred_kinds = [this](Record& parsed) {
-    if (!is_inferred_ || read_mode_ == RecordReadMode::raw) return;
-    apply_inferred(*schema_, reader_.typing(), inferred_formats_, parsed.fields, parsed.arena);
-  };
-  if (may_run_ahead_ && !runs_ahead_ && parser_->progress() >= bytes_before_running_ahead) {
-    parser_ = read_ahead(std::move(parser_), *executor_, give_inferred_kinds);
+  SchemaInference* const guess = is_guessed_ ? inference_.get() : nullptr;
+  if (may_run_ahead_ && !pieces_ && parser_->progress() >= bytes_before_running_ahead) {
+    parser_ = read_ahead(std::move(parser_), *executor_,
+                         [this, guess](Record& parsed) { give_inferred_kinds(parsed, guess); });
     runs_ahead_ = true;
+    may_run_ahead_ = may_cut_ = false;
   }
   record.arena.clear();
-  if (!parser_->next(record)) return false;
-  if (!runs_ahead_) give_inferred_kinds(record);
+  if (!parser_->next(record)) {
+    is_guessed_ = may_cut_ = false;
+    return false;
+  }
+  if (!runs_ahead_) give_inferred_kinds(record, guess);
   return true;
 }
 
-void RecordSource::add_sample(const Record& record) {
-  if (record.cell_count_error.empty()) inference_->add(record.fields);
+bool RecordSource::read_round(const PieceConsumerFactory& make_consumer) {
+  if (!pieces_) {
+    pieces_ = std::make_unique<PieceReader>(dynamic_cast<CuttableParser&>(*parser_), flowfile_.size(), *executor_);
+  }
+  if (!pieces_->is_ready()) return false;
+  has_record_ = false;
+  const std::optional<std::uint64_t> count = pieces_->read(make_consumer);
+  if (!count) {
+    pieces_.reset();
+    may_cut_ = false;
+  }
+  count_ += count.value_or(0);
+  return count > 0U;
+}
+
+bool RecordSource::cut_and_read(const PieceConsumerFactory& make_consumer) {
+  // The first record shows the parser how the content is laid out, and lets the caller open its outputs.
+  return count_ > 0 && read_round([&]() -> std::unique_ptr<PieceConsumer> {
+           std::unique_ptr<PieceConsumer> consumer = make_consumer();
+           return consumer ? std::make_unique<ConvertingConsumer>(*this, std::move(consumer)) : nullptr;
+         });
+}
+
+void RecordSource::select_fields(const std::vector<std::string>& names) {
+  // Under a stated schema, a value that does not fit is an error in any field.
+  if (is_inferred_ && read_mode_ != RecordReadMode::raw) parser_->select_fields(names);
+}
+
+void RecordSource::check_guess() {
+  if (!read_pieces([] { return std::make_unique<IgnoringConsumer>(); })) next(sample_);
 }
 
 void RecordSource::end_inference() {
@@ -114,23 +223,51 @@ bool RecordSource::prepare() {
     for (const std::string& name : columns_) nulls.push_back({name, {}});
     inference_->add(Value::object(nulls));
     if (flowfile_.size() <= max_kept_bytes && dynamic_cast<ReadAheadCapableParser*>(parser_.get()) != nullptr) {
-      parser_ = read_all(std::move(parser_), [this](const Record& record) { add_sample(record); });
+      parser_ = read_all(std::move(parser_), [this](const Record& record) { add_sample(*inference_, record); });
       may_run_ahead_ = false;
       end_inference();
       return true;
     }
   }
 
+  if (infer_some()) return std::exchange(may_guess_, false) && guess();
+  end_inference();
+  start_pass();
+  return true;
+}
+
+/// Returns false at the end of the content.
+bool RecordSource::infer_some() {
+  const PieceConsumerFactory make_consumer = [this] {
+    return std::make_unique<InferringConsumer>(*inference_, reader_.typing(), inferred_formats_);
+  };
   const std::uint64_t until = parser_->progress() + sample_bytes;
   for (std::size_t count = 0; count < sample_records && parser_->progress() < until; ++count) {
-    if (!parse(sample_)) {
-      end_inference();
-      start_pass();
-      return true;
-    }
-    add_sample(sample_);
+    if (may_cut_ && !may_guess_ && count > 0 && read_round(make_consumer)) break;
+    if (!parse(sample_)) return false;
+    add_sample(*inference_, sample_);
   }
-  return false;
+  return true;
+}
+
+/// Takes the schema of the records so far, unless samples from the rest of the content speak against it.
+bool RecordSource::guess() {
+  if (inference_->field_count() > max_guessed_fields) return false;
+  const auto* const cuttable = dynamic_cast<const CuttableParser*>(parser_.get());
+  if (const std::unique_ptr<ContentCutter> cutter = cuttable != nullptr ? cuttable->cutter() : nullptr) {
+    const std::unique_ptr<SchemaInference> trial = inference_->watched_copy();
+    const std::uint64_t size = flowfile_.size();
+    for (const std::uint64_t from : {size / 2, size - std::min(size / 4, kibibytes(16).bytes)}) {
+      sample_piece(*cutter, from, size, [&](const Record& record) { add_sample(*trial, record); });
+    }
+    if (trial->has_changed()) return false;
+  }
+  guess_ = std::move(inference_);
+  inference_ = guess_->watched_copy();
+  schema_ = guess_->schema();
+  is_inferred_ = is_guessed_ = true;
+  start_pass();
+  return true;
 }
 
 bool RecordSource::next(Record& record) {
@@ -139,11 +276,12 @@ bool RecordSource::next(Record& record) {
   if (!parse(record)) return false;
   has_record_ = true;
   record.number = ++count_;
-  if (given_ && read_mode_ != RecordReadMode::raw) conform(record);
+  conform(record);
   return true;
 }
 
 void RecordSource::conform(Record& record) const {
+  if (!given_ || read_mode_ == RecordReadMode::raw) return;
   const Coercion coercion{reader_.formats(), record.arena, false, reader_.typing() == Typing::textual};
   record.fields = coercion.to(*schema_, record.fields);
   if (reader_.requires_values()) require_values(*schema_, record.fields);
@@ -158,6 +296,7 @@ Value RecordSource::with_inferred_kinds(Record& record) const {
 
 std::unique_ptr<RecordSource> RecordSource::reopen() const {
   if (!schema_) throw Error("a record source can be reopened only after prepare() has returned true");
+  if (is_guessed_) throw Error("a record source cannot be reopened while its schema is a guess");
   return std::unique_ptr<RecordSource>(new RecordSource(*this, Reopened{}));
 }
 

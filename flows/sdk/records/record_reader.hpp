@@ -12,7 +12,7 @@
 // To provide one, derive from RecordReader, return a RecordParser for your format from parser(), and set Spec::provides
 // to RecordReader::kind and Spec::create_service to `construct_service<YourReader>`. The parser only reports what the
 // content says. RecordSource adds what all formats share: it finds or infers the schema, and converts each record to
-// it.
+// it. If the format can be read from the middle, see piece_reader.hpp.
 
 #include <cstdint>
 #include <functional>
@@ -24,6 +24,7 @@
 #include <sluice/flows/base/executor.hpp>
 #include <sluice/flows/records/inference.hpp>
 #include <sluice/flows/sdk/records/format_properties.hpp>
+#include <sluice/flows/sdk/records/piece_consumer.hpp>
 #include <sluice/flows/sdk/records/schema_access.hpp>
 
 namespace sluice::records {
@@ -56,6 +57,10 @@ class RecordParser {
   /// Called before next() if the caller validates records itself. The parser then returns a row with too many or too
   /// few cells, with Record::cell_count_error set, instead of throwing.
   virtual void allow_ragged_rows() {}
+
+  /// Called before next() if the caller needs only the fields of these names. The parser may then leave out the others,
+  /// but must report the same errors.
+  virtual void select_fields(const std::vector<std::string>& /*names*/) {}
 };
 
 /// For RecordParser::location(): `line 7`.
@@ -81,6 +86,7 @@ enum class RecordReadMode {
   raw,        ///< leaves it as the parser gave it
 };
 
+class PieceReader;
 class RecordSource;
 
 /// The base of reader services. Its methods are called from several threads at once.
@@ -147,7 +153,35 @@ class RecordSource {
   /// Where the schema would be inferred, schema() stays null, and the records are as the parser gives them.
   void prepare_without_inference();
 
+  /// Call it before prepare() to save the pass that infers the schema of large content. The schema is then a guess from
+  /// the first records, and reading throws Error at a record that would change it. So after any Error while
+  /// is_guessed(), the caller must drop all its results and start again, with a source that does not guess.
+  void allow_guess() { may_guess_ = true; }
+
+  /// Whether records are left that may prove the schema wrong.
+  bool is_guessed() const { return is_guessed_; }
+
+  /// For a caller that needs no more records: reads some of them. Call it for as long as is_guessed().
+  void check_guess();
+
   const SchemaPtr& schema() const { return schema_; }
+
+  /// Call it before the first record of a pass if only the top-level fields of these names are needed. Records may then
+  /// lack the others, and a guessed schema may be wrong about those.
+  void select_fields(const std::vector<std::string>& names);
+
+  /// Reads the next few megabytes in pieces, on all idle threads, and returns true. Returns false if the next record
+  /// must come from next(), as all do if the content is small or its format cannot be cut. That is quick, so read so:
+  ///
+  ///     for (Record record;;) {
+  ///       if (source.read_pieces(make_consumer)) continue;
+  ///       if (!source.next(record)) break;
+  ///       use(record);
+  ///     }
+  ///
+  /// Each record is then either committed by a consumer or returned by next(), in the order of the content. No consumer
+  /// outlives the call.
+  bool read_pieces(const PieceConsumerFactory& make_consumer) { return may_cut_ && cut_and_read(make_consumer); }
 
   /// Reads the next record, which stays valid until the next call. Returns false at the end. Throws CoercionError if
   /// the record does not fit the schema.
@@ -160,7 +194,7 @@ class RecordSource {
   /// The names of a header, in its order. Empty if the format has none.
   const std::vector<std::string>& columns() const { return columns_; }
 
-  /// Starts another pass from the first record. The new source is already prepared.
+  /// Starts another pass from the first record. The new source is already prepared. Throws Error while is_guessed().
   std::unique_ptr<RecordSource> reopen() const;
 
   /// The bytes read so far, in all passes.
@@ -174,10 +208,16 @@ class RecordSource {
   struct Reopened {};
   RecordSource(const RecordSource& earlier, Reopened tag);
 
+  class ConvertingConsumer;
+
   void start_pass();
-  void add_sample(const Record& record);
+  bool infer_some();
+  bool guess();
   void end_inference();
+  bool read_round(const PieceConsumerFactory& make_consumer);
+  bool cut_and_read(const PieceConsumerFactory& make_consumer);
   bool parse(Record& record);
+  void give_inferred_kinds(Record& record, SchemaInference* guess) const;
   void conform(Record& record) const;
 
   const RecordReader& reader_;
@@ -191,8 +231,13 @@ class RecordSource {
   bool is_inferred_ = false;
   bool may_run_ahead_ = false;
   bool runs_ahead_ = false;
-  std::unique_ptr<RecordParser> parser_;  ///< declared after all that it may use on another thread
+  bool may_cut_ = false;
+  bool may_guess_ = false;
+  bool is_guessed_ = false;
   std::unique_ptr<SchemaInference> inference_;
+  std::unique_ptr<SchemaInference> guess_;  ///< what `inference_` had seen when the schema was guessed
+  std::unique_ptr<RecordParser> parser_;    ///< declared after all that it may use on another thread
+  std::unique_ptr<PieceReader> pieces_;
   Record sample_;
   std::uint64_t count_ = 0;
   std::uint64_t earlier_bytes_ = 0;

@@ -8,9 +8,17 @@ class RecordTransformer::TransformTask final : public ReshapingTask {
   TransformTask(const RecordTransformer& processor, RecordContext& context)
       : ReshapingTask(context, {{processor.success_, context.source().schema()}}), processor_(processor) {}
 
+  TransformTask(const RecordTransformer& processor, RecordContext& context, Transform transform)
+      : ReshapingTask(context), processor_(processor), transform_(std::move(transform)) {}
+
  private:
+  std::unique_ptr<ReshapingTask> fork() const override {
+    if (!processor_.is_stateless()) return nullptr;
+    return std::make_unique<TransformTask>(processor_, context(), processor_.transform_for(context()));
+  }
+
   void reshape(Record& record) override {
-    if (record.number == 1) transform_ = processor_.transform_for(context());
+    if (record.number == 1 && !is_fork()) transform_ = processor_.transform_for(context());
     record.is_verbatim = false;
     if (transform_(record)) write(0, record);
   }

@@ -52,8 +52,15 @@ class RecordTransformer : public RecordProcessor {
   /// transform, which must give the same results. Called from several threads at once, for different flowfiles.
   virtual Transform transform_for(RecordContext& context) const = 0;
 
+  /// Override it if a transform has no effect but on the record, and needs nothing of earlier records, nor
+  /// Record::number. The base may then make many transforms for one flowfile, and call them on several threads. They may
+  /// use no more of the context than the flowfile.
+  virtual bool is_stateless() const { return false; }
+
  private:
   class TransformTask;
+
+  bool allows_guessed_schema() const final { return is_stateless(); }
 
   std::unique_ptr<RecordTask> task(RecordContext& context) const final;
 

@@ -71,6 +71,18 @@ RecordSink::RecordSink(const RecordWriter& writer, const FlowFile& flowfile, con
   if (writer.references_) header_ = writer.references_->header(reference_of(schema_));
 }
 
+RecordSink::RecordSink(const RecordSink& original, std::unique_ptr<RecordPrinter> printer)
+    : writer_(original.writer_),
+      schema_(original.schema_),
+      printer_(std::move(printer)),
+      converts_(original.converts_),
+      keeps_verbatim_(original.keeps_verbatim_) {}
+
+std::unique_ptr<RecordSink> RecordSink::fork() const {
+  std::unique_ptr<RecordPrinter> printer = printer_->fork();
+  return std::unique_ptr<RecordSink>(printer ? new RecordSink(*this, std::move(printer)) : nullptr);
+}
+
 void RecordSink::begin() {
   bytes_ += header_;
   printer_->begin(bytes_);
@@ -78,12 +90,23 @@ void RecordSink::begin() {
 
 void RecordSink::write(const Record& record) {
   if (count_++ == 0) begin();
-  if (!converts_) return printer_->print(record, bytes_);
+  print(record, bytes_);
+}
+
+void RecordSink::append(std::string_view printed, std::uint64_t count) {
+  if (count == 0) return;
+  if (count_ == 0) begin();
+  count_ += count;
+  printer_->append(printed, bytes_);
+}
+
+void RecordSink::print(const Record& record, std::string& printed) {
+  if (!converts_) return printer_->print(record, printed);
   converted_.arena.clear();
   converted_.fields = Coercion{writer_.formats(), converted_.arena}.to(*schema_, record.fields);
   converted_.number = record.number;
   converted_.is_verbatim = record.is_verbatim && keeps_verbatim_;
-  printer_->print(converted_, bytes_);
+  printer_->print(converted_, printed);
 }
 
 void RecordSink::finish() {

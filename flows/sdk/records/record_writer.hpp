@@ -20,6 +20,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <sluice/flows/records/value_formats.hpp>
@@ -52,6 +53,13 @@ class RecordPrinter {
   /// Called after end(). Returns true if it is now ready for begin() again, which saves making a printer for each of
   /// many small contents.
   virtual bool restart() { return false; }
+
+  /// Returns a printer with which another thread can print records for this one, or null if the format does not allow
+  /// that. Only its print() is called, and what that prints must not depend on earlier records.
+  virtual std::unique_ptr<RecordPrinter> fork() const { return nullptr; }
+
+  /// In place of print(): takes what a fork printed for one or more records.
+  virtual void append(std::string_view printed, std::string& out) { out += printed; }
 
   /// Whether records are converted to the schema even when it is inherited.
   virtual bool needs_exact_types() const { return false; }
@@ -129,6 +137,17 @@ class RecordSink {
   void write(const Record& record);
   void finish();
 
+  /// Returns a sink with which another thread can print records, or null if the format does not allow that. Call only
+  /// its print().
+  std::unique_ptr<RecordSink> fork() const;
+
+  /// For a fork: adds the record to `printed`. Throws CoercionError.
+  void print(const Record& record, std::string& printed);
+
+  /// In place of write(): takes `count` records that were printed by a fork, of this sink or of one that was opened
+  /// alike.
+  void append(std::string_view printed, std::uint64_t count);
+
   /// After finish(): empties bytes(), and begins another content with the same settings. Returns false if the format
   /// cannot do that, so that a new sink is needed.
   bool restart();
@@ -146,6 +165,8 @@ class RecordSink {
   void set_attributes(FlowFile& flowfile) const;
 
  private:
+  RecordSink(const RecordSink& original, std::unique_ptr<RecordPrinter> printer);
+
   void begin();
 
   const RecordWriter& writer_;

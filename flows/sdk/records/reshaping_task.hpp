@@ -39,6 +39,11 @@ class ReshapingTask : public RecordTask {
   /// again.
   virtual void reshape(Record& record) = 0;
 
+  /// Override it if reshape() needs nothing of earlier records, nor Record::number or the location in source(). It
+  /// returns a task like this one, of which only reshape() is called, on another thread and for one piece of the content.
+  /// That may use no more of context() than the flowfile. If it throws, this task is given the piece's records.
+  virtual std::unique_ptr<ReshapingTask> fork() const { return nullptr; }
+
   /// Override it to set further attributes on a destination's flowfile.
   virtual void set_attributes(std::size_t /*destination*/, FlowFile& /*flowfile*/) const {}
 
@@ -48,11 +53,20 @@ class ReshapingTask : public RecordTask {
   /// The source of the current record.
   RecordSource& source() const { return second_pass_ ? *second_pass_ : context_.source(); }
 
+  /// For fork(), with no destinations.
+  explicit ReshapingTask(RecordContext& context) : context_(context) {}
+  bool is_fork() const { return piece_ != nullptr; }
+
  private:
+  class Piece;
+
+  std::unique_ptr<PieceConsumer> piece_consumer() final;
+
   RecordContext& context_;
   std::vector<Destination> destinations_;
   std::unique_ptr<RecordSource> second_pass_;
   Record current_;
+  Piece* piece_ = nullptr;  ///< of a fork: takes what it writes
   bool has_schema_grown_ = false;
 };
 
