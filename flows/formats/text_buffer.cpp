@@ -49,10 +49,11 @@ std::string_view TextBuffer::fill(std::string_view unread) {
   offset_ += content_.read(offset_, std::span(target).subspan(kept));
   if (is_first) follow_byte_order_mark(target);
   if (transcoder_) transcoder_->convert(raw_, has_read_all(), text);
+  is_ascii_ = is_ascii(text);
   return is_first ? codecs::without_bom(text) : text;
 }
 
-void TextBuffer::check(std::string_view text, std::uint64_t line) const {
+void TextBuffer::check_characters(std::string_view text, std::uint64_t line) const {
   if (transcoder_ ? text.find(replacement_character) == std::string_view::npos : is_valid_utf8(text)) return;
   throw Error("line {}: it has bytes that are not {}; set Character Set to that of the file, such as windows-1252",
               line, charset_);

@@ -25,7 +25,15 @@ class TextBuffer {
   std::string_view fill(std::string_view unread);
 
   /// Throws Error if this part of the text, from that line, had bytes that the character set does not have.
-  void check(std::string_view text, std::uint64_t line) const;
+  void check(std::string_view text, std::uint64_t line) const {
+    if (!is_ascii_) check_characters(text, line);
+  }
+
+  /// Whether the text is other bytes than the content's.
+  bool is_transcoded() const { return transcoder_.has_value(); }
+
+  /// Unless is_transcoded(): the next fill() reads from this offset, and must be given nothing unread.
+  void seek(std::uint64_t offset) { offset_ = offset; }
 
   /// What fill() returned a view of. The next call overwrites it, unless the caller holds a reference to it.
   const std::shared_ptr<std::string>& memory() const { return memory_; }
@@ -38,11 +46,13 @@ class TextBuffer {
 
  private:
   void follow_byte_order_mark(std::string& bytes);
+  void check_characters(std::string_view text, std::uint64_t line) const;
 
   Content content_;
   std::string charset_;
   std::optional<Transcoder> transcoder_;
   std::uint64_t offset_ = 0;
+  bool is_ascii_ = false;  ///< all of the buffer
   std::string raw_;
   std::shared_ptr<std::string> memory_ = std::make_shared<std::string>();
 };

@@ -433,15 +433,25 @@ bool inference_changes_kinds(Typing typing, const ValueFormats& formats) {
 
 void apply_inferred(const Schema& schema, Typing typing, const ValueFormats& formats, Value& object, Arena& arena) {
   if (!inference_changes_kinds(typing, formats)) return;
+  const bool reads_plain_numbers = typing == Typing::textual && formats.numbers.is_default();
   std::size_t guess = 0;
   for (Member& member : object.members()) {
-    const std::optional<std::size_t> index = schema.find(member.name, guess);
+    const std::vector<Field>& fields = schema.fields();
+    const bool is_in_place = guess < fields.size() && is_same_text(fields[guess].name, member.name);
+    const std::optional<std::size_t> index = is_in_place ? guess : schema.find(member.name);
     if (!index) continue;
-    const Field& field = schema.fields()[*index];
+    const Field& field = fields[*index];
     // Later searches then find the name by its address.
     member.name = field.name;
-    apply_to(field.type, typing, formats, member.value, arena);
     guess = *index + 1;
+    const Type& type = field.type;
+    if (type.kind == TypeKind::string && type.compared_as == TypeKind::unknown) continue;
+    const bool is_number = type.kind >= TypeKind::int32 && type.kind <= TypeKind::decimal;
+    if (is_number && reads_plain_numbers && member.value.kind() == Kind::string && !is_blank(member.value.text())) {
+      member.value = Value::number(member.value.text());
+    } else {
+      apply_to(type, typing, formats, member.value, arena);
+    }
   }
 }
 

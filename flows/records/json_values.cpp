@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <sluice/flows/json/output.hpp>
 #include <sluice/flows/json/value_pool.hpp>
 #include <sluice/flows/records/json_values.hpp>
 
@@ -64,6 +65,31 @@ json::Value to_json(const Value& value, const ValueFormats& formats) {
   json::Value tree;
   build(value, formats, tree, json::ValuePool::of_this_thread());
   return tree;
+}
+
+void write_json(const Value& value, const ValueFormats& formats, json::JsonWriter& writer) {
+  switch (value.kind()) {
+    case Kind::null:
+      return writer.literal("null");
+    case Kind::boolean:
+    case Kind::number:
+      return writer.literal(value.text());
+    case Kind::string:
+      return writer.string(value.text());
+    case Kind::array:
+      writer.begin_array();
+      for (const Value& element : value.elements()) write_json(element, formats, writer);
+      return writer.end_array();
+    case Kind::object:
+      writer.begin_object();
+      for (const Member& member : value.members()) {
+        writer.key(member.name);
+        write_json(member.value, formats, writer);
+      }
+      return writer.end_object();
+    default:
+      json::write(to_json(value, formats), writer);
+  }
 }
 
 }  // namespace sluice::records

@@ -2,6 +2,7 @@
 #include <array>
 
 #include <sluice/flows/base/error.hpp>
+#include <sluice/flows/base/short_text.hpp>
 #include <sluice/flows/base/spelling.hpp>
 #include <sluice/flows/json/reader.hpp>
 #include <sluice/flows/records/avro_resolution.hpp>
@@ -32,7 +33,8 @@ std::optional<std::size_t> Schema::find(std::string_view name) const {
 }
 
 bool Schema::is_order_of(const Value& object) const {
-  return std::ranges::equal(object.members(), fields_, {}, &Member::name, &Field::name);
+  return std::ranges::equal(object.members(), fields_, 
+                            [](const Member& member, const Field& field) { return is_same_text(member.name, field.name); });
 }
 
 void Schema::align(const Value& object, std::vector<const Value*>& values) const {

@@ -2,7 +2,6 @@
 
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/base/text.hpp>
-#include <sluice/flows/json/output.hpp>
 #include <sluice/flows/records/json_values.hpp>
 #include <sluice/flows/records/value_formats.hpp>
 
@@ -106,7 +105,9 @@ std::string_view to_text(const Value& value, const ValueFormats& formats, std::s
   if (value.is_temporal()) {
     formats.format(value, buffer);
   } else if (value.is_container()) {
-    buffer = json::serialize(to_json(value, formats));
+    json::JsonWriter writer;
+    write_json(value, formats, writer);
+    buffer = writer.text();
   } else if (value.kind() == Kind::bytes && !is_valid_utf8(value.text())) {
     buffer = decode_text(value.text(), "UTF-8");
   } else {

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #ifdef __SSE2__
 #include <emmintrin.h>
@@ -18,12 +19,55 @@ constexpr std::size_t lookahead_bytes = 8;
 
 bool is_blank(char c) { return c == ' ' || c == '\t'; }
 
+bool is_space(char c) { return static_cast<unsigned char>(c) <= ' ' && (c == ' ' || (c >= '\t' && c <= '\r')); }
+
 std::string_view without_blanks(std::string_view text) {
-  const auto is_space = [](char c) { return c == ' ' || (c >= '\t' && c <= '\r'); };
   while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
   while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
   return text;
 }
+
+#ifdef __SSE2__
+/// Finds, one after another, the bytes that may have a meaning in a dialect.
+class StopFinder {
+ public:
+  StopFinder(const char* start, const char* end, const Dialect& dialect)
+      : next_block_(start),
+        end_(end),
+        separators_(_mm_set1_epi8(dialect.separator[0])),
+        quotes_(_mm_set1_epi8(dialect.quote[0])),
+        escapes_(_mm_set1_epi8(dialect.escape[0])),
+        row_ends_(_mm_set1_epi8(dialect.row_end[0])) {}
+
+  /// Null near the end.
+  [[gnu::always_inline]] const char* next() {
+    for (; mask_ == 0; next_block_ += block_bytes) {
+      if (end_ - next_block_ < block_bytes) return nullptr;
+      mask_ = stops_in(next_block_) | stops_in(next_block_ + sizeof(__m128i)) << sizeof(__m128i);
+    }
+    return next_block_ - block_bytes + std::countr_zero(std::exchange(mask_, mask_ & (mask_ - 1)));
+  }
+
+ private:
+  static constexpr std::ptrdiff_t block_bytes = 2 * sizeof(__m128i);
+
+  unsigned stops_in(const char* block) const {
+    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(block));
+    const __m128i controls = _mm_cmpeq_epi8(_mm_min_epu8(bytes, _mm_set1_epi8('\r')), bytes);
+    return static_cast<unsigned>(_mm_movemask_epi8(_mm_or_si128(
+        _mm_or_si128(_mm_or_si128(_mm_cmpeq_epi8(bytes, separators_), _mm_cmpeq_epi8(bytes, quotes_)), controls),
+        _mm_or_si128(_mm_cmpeq_epi8(bytes, escapes_), _mm_cmpeq_epi8(bytes, row_ends_)))));
+  }
+
+  const char* next_block_;
+  const char* end_;
+  unsigned mask_ = 0;
+  __m128i separators_;
+  __m128i quotes_;
+  __m128i escapes_;
+  __m128i row_ends_;
+};
+#endif
 
 }  // namespace
 
@@ -31,14 +75,35 @@ Scanner::Scanner(Content content, Dialect dialect, const codecs::ContentCharset&
     : text_(std::move(content), charset),
       dialect_(std::move(dialect)),
       ends_by_line_(dialect_.row_end.find_first_not_of("\r\n") == std::string::npos) {
-  // A std::string ends in a zero byte, so marking zero as special stops every scan at the end of the buffer.
-  for (const char c : {'\0', '\n', '\r', dialect_.separator[0], dialect_.escape[0], dialect_.row_end[0]}) {
-    is_special_[static_cast<unsigned char>(c)] = true;
-  }
+  mark_special_bytes();
   if (text_.has_read_all()) return;
   fill();
   skip_top_lines();
   if (dialect_.detects_separator) find_separator();
+}
+
+Scanner::Scanner(const Scanner& whole, std::uint64_t start, std::uint64_t end)
+    : text_(whole.content().part(0, end), codecs::ContentCharset(whole.text_.charset())),
+      dialect_(whole.dialect_),
+      ends_by_line_(whole.ends_by_line_),
+      has_found_separator_(whole.has_found_separator_),
+      is_special_(whole.is_special_),
+      line_(0) {
+  text_.seek(start);
+}
+
+void Scanner::mark_special_bytes() {
+  // A std::string ends in a zero byte, so marking zero as special stops every scan at the end of the buffer.
+  for (const char c : {'\0', '\n', '\r', dialect_.separator[0], dialect_.escape[0], dialect_.row_end[0]}) {
+    is_special_[static_cast<unsigned char>(c)] = true;
+  }
+}
+
+void Scanner::pass_over(const Scanner& piece) {
+  bytes_before_seek_ = progress();
+  text_.seek(piece.offset());
+  row_ = at_ = safe_end_ = end_;
+  breaks_ += piece.line_;
 }
 
 void Scanner::fail(std::string_view problem) const { throw Error("line {}: {}", line_, problem); }
@@ -69,7 +134,7 @@ void Scanner::fill() {
 
 bool Scanner::next(records::Arena& arena) {
   do {
-    line_ += breaks_;
+    line_ += std::exchange(breaks_, 0);
     row_ = at_;
     if (at_ == end_ && text_.has_read_all()) return false;
     while (!scan_row(arena)) fill();
@@ -78,35 +143,43 @@ bool Scanner::next(records::Arena& arena) {
   return true;
 }
 
-/// The fast path: takes cells for as long as each ends in the separator and needs no trimming or unquoting.
-void Scanner::scan_bare_cells() {
+/// The fast path: takes cells for as long as each needs no trimming, and has no escape, no line break, and no quote but
+/// a pair around it. Returns true if it has come to the end of the row.
+bool Scanner::scan_simple_cells() {
 #ifdef __SSE2__
-  if (dialect_.separator.size() != 1 || dialect_.null_text) return;
+  if (dialect_.separator.size() != 1 || dialect_.quote.size() > 1 || dialect_.null_text) return false;
   const char separator = dialect_.separator.front();
+  const bool has_quote = !dialect_.quote.empty();
   const char quote = dialect_.quote[0];
-  const __m128i separators = _mm_set1_epi8(separator);
-  const __m128i escapes = _mm_set1_epi8(dialect_.escape[0]);
-  const __m128i row_ends = _mm_set1_epi8(dialect_.row_end[0]);
-  const __m128i controls = _mm_set1_epi8('\r');
-
+  StopFinder stops(at_, safe_end_, dialect_);
   const char* start = at_;
-  bool goes_on = true;
-  for (const char* block = at_; goes_on && safe_end_ - block >= 16 && cells_.size() + 16 < records::max_fields;
-       block += 16) {
-    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(block));
-    const __m128i stops = _mm_or_si128(
-        _mm_or_si128(_mm_cmpeq_epi8(bytes, separators), _mm_cmpeq_epi8(bytes, escapes)),
-        _mm_or_si128(_mm_cmpeq_epi8(bytes, row_ends), _mm_cmpeq_epi8(_mm_min_epu8(bytes, controls), bytes)));
-    for (auto mask = static_cast<unsigned>(_mm_movemask_epi8(stops)); goes_on && mask != 0; mask &= mask - 1) {
-      const char* const end = block + std::countr_zero(mask);
-      goes_on = *end == separator && *start != quote && *start != ' ' && (end == start || end[-1] != ' ');
-      if (!goes_on) break;
-      has_content_ |= end > start;
-      cells_.emplace_back(start, end - start);
-      start = end + 1;
+  bool is_row_end = false;
+  while (!is_row_end && cells_.size() < records::max_fields) {
+    const char* end = stops.next();
+    if (end == nullptr) break;
+    std::string_view cell(start, end);
+    const bool is_quoted = cell.empty() && has_quote && *end == quote;
+    if (is_quoted) {
+      do end = stops.next();
+      while (end != nullptr && *end == separator);
+      if (end == nullptr || *end != quote || stops.next() != end + 1) break;
+      cell = {start + 1, end++};
     }
+    if (!cell.empty() && (is_space(cell.front()) || is_space(cell.back()))) break;
+    if (*end != separator) {
+      end += end[0] == '\r' && end[1] == '\n' ? 1 : 0;
+      if (*end != '\n' || !ends_by_line_) break;
+      is_row_end = true;
+      ++breaks_;
+    }
+    has_content_ |= is_quoted || !cell.empty();
+    cells_.push_back(cell);
+    start = end + 1;
   }
   at_ = start;
+  return is_row_end;
+#else
+  return false;
 #endif
 }
 
@@ -119,7 +192,7 @@ bool Scanner::scan_row(records::Arena& arena) {
   if (needs_more_input()) return false;
   Stop stop = is_at(dialect_.comment) ? pass_line() : Stop::separator;
   while (stop == Stop::separator) {
-    scan_bare_cells();
+    if (scan_simple_cells()) return true;
     if (cells_.size() == records::max_fields) fail(fmt::format("the row has more than {} cells", records::max_fields));
     const char* const start = at_;
     while (dialect_.trims_unquoted && is_blank(*at_) && !is_at(dialect_.separator)) ++at_;
@@ -194,7 +267,9 @@ Scanner::Stop Scanner::scan_quoted(records::Arena& arena) {
   bool has_marks = false;
   const char* end = nullptr;
   while (end == nullptr) {
-    while (*at_ != quote.front() && !is_special_[static_cast<unsigned char>(*at_)]) ++at_;
+    const char* plain_end = at_;
+    while (*plain_end != quote.front() && !is_special_[static_cast<unsigned char>(*plain_end)]) ++plain_end;
+    at_ = plain_end;
     if (needs_more_input()) return Stop::more_needed;
     if (at_ == end_) fail("a quote is opened and never closed" + escape_advice());
     if (is_at(quote)) {
@@ -231,7 +306,12 @@ inline void Scanner::add_cell(std::string_view raw, bool has_marks, bool is_quot
   constexpr std::string_view letters = "nrtbf";
   constexpr std::string_view controls = "\n\r\t\b\f";
   const auto starts = [&](const std::string& mark) { return !mark.empty() && raw.starts_with(mark); };
+  const auto may_be_mark = [&](char c) { return c == dialect_.quote[0] || c == dialect_.escape[0]; };
   for (plain_.clear(); !raw.empty(); raw.remove_prefix(1)) {
+    const std::string_view unmarked(raw.begin(), std::ranges::find_if(raw, may_be_mark));
+    plain_ += unmarked;
+    raw.remove_prefix(unmarked.size());
+    if (raw.empty()) break;
     if (is_quoted && starts(dialect_.quote)) {
       raw.remove_prefix(dialect_.quote.size());
     } else if (starts(dialect_.escape)) {

@@ -2,6 +2,7 @@
 
 // The streaming CSV tokenizer under CSVReader and the CSV lookup services.
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
@@ -23,6 +24,10 @@ class Scanner {
  public:
   Scanner(Content content, Dialect dialect, const codecs::ContentCharset& charset);
 
+  /// Reads the bytes from `start` to `end` of another scanner's content in the same way, as if a row began there, on
+  /// line 0. Only if that one can_seek().
+  Scanner(const Scanner& whole, std::uint64_t start, std::uint64_t end);
+
   /// Returns false at the end. The cells point into the arena or the buffer.
   bool next(records::Arena& arena);
 
@@ -34,7 +39,16 @@ class Scanner {
 
   /// Where the row begins, from 1.
   std::uint64_t line() const { return line_; }
-  std::uint64_t progress() const { return text_.bytes_read(); }
+  std::uint64_t progress() const { return std::max(text_.bytes_read(), bytes_before_seek_); }
+
+  const Content& content() const { return text_.content(); }
+  bool can_seek() const { return !text_.is_transcoded() && ends_by_line_; }
+
+  /// If can_seek(): where in the content the current row ends.
+  std::uint64_t offset() const { return text_.bytes_read() - static_cast<std::uint64_t>(end_ - at_); }
+
+  /// Goes to the end of a piece that began at offset(), and whose next() has returned false.
+  void pass_over(const Scanner& piece);
 
   /// Whether the content ends in this row, with no line break after it.
   bool is_row_unended() const { return is_unended_; }
@@ -53,12 +67,13 @@ class Scanner {
  private:
   enum class Stop { separator, row_end, more_needed };
 
+  void mark_special_bytes();
   void fill();
   void skip_top_lines();
   Stop pass_line();
   void find_separator();
   bool scan_row(records::Arena& arena);
-  void scan_bare_cells();
+  bool scan_simple_cells();
   Stop scan_plain(records::Arena& arena);
   Stop scan_quoted(records::Arena& arena);
   std::optional<Stop> take_stop();
@@ -88,6 +103,7 @@ class Scanner {
   bool is_unended_ = false;
   std::uint64_t line_ = 1;
   std::uint64_t breaks_ = 0;  ///< in the row
+  std::uint64_t bytes_before_seek_ = 0;
   std::string plain_;
 };
 

@@ -16,6 +16,9 @@ class JoltTask final : public ReshapingTask {
         formats_(formats),
         original_(original) {}
 
+  JoltTask(const JoltTask& task, RecordContext& context)
+      : ReshapingTask(context), jolt_(task.jolt_), formats_(task.formats_), original_(task.original_) {}
+
   Relationship finish(FlowFile& flowfile, Step& step) override {
     FlowFile result = step.clone(flowfile);
     const Relationship success = ReshapingTask::finish(result, step);
@@ -24,6 +27,8 @@ class JoltTask final : public ReshapingTask {
   }
 
  private:
+  std::unique_ptr<ReshapingTask> fork() const override { return std::make_unique<JoltTask>(*this, context()); }
+
   void reshape(Record& record) override {
     json::Value tree = jolt_.apply(to_json(record.fields, formats_));
     const Value result = from_json(tree, record.arena);
@@ -57,6 +62,8 @@ class JoltTransformRecord final : public RecordProcessor {
     return std::make_unique<JoltTask>(context, jolt_.transformation(context.flowfile(), context.step().environment()),
                                       reader().formats(), success_, original_);
   }
+
+  bool allows_guessed_schema() const override { return true; }
 
   JoltProperties jolt_;
   Relationship success_;

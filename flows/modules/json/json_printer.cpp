@@ -5,6 +5,7 @@
 #include <sluice/flows/sdk/json.hpp>
 #include <sluice/flows/sdk/json_records.hpp>
 #include <sluice/flows/sdk/records.hpp>
+#include <sluice/flows/sdk/short_text.hpp>
 
 namespace sluice::json_module {
 namespace {
@@ -80,6 +81,18 @@ class JsonPrinter final : public records::RecordPrinter {
     writer_.flush();
   }
 
+  std::unique_ptr<RecordPrinter> fork() const override {
+    auto forked = std::make_unique<JsonPrinter>(schema_, style_, formats_);
+    forked->keeps_own_fields_ = keeps_own_fields_;
+    forked->has_begun_ = true;
+    return forked;
+  }
+
+  /// A fork puts a separator before each record.
+  void append(std::string_view printed, std::string& out) override {
+    out += printed.substr(std::exchange(has_begun_, true) ? 0 : 1);
+  }
+
   void end(std::string& out) override {
     if (style_.is_array) out += style_.layout == json::JsonLayout::indented ? " ]" : "]";
     if (style_.ends_last_line && has_begun_) out += '\n';
@@ -103,7 +116,7 @@ class JsonPrinter final : public records::RecordPrinter {
     for (std::size_t index = 0; index < members.size(); ++index) {
       const auto& [name, value] = members[index];
       const std::string& own = fields[index].name;
-      if (value.kind() > records::Kind::string || (name.data() != own.data() && name != own)) return false;
+      if (value.kind() > records::Kind::string || (name.data() != own.data() && !is_same_text(name, own))) return false;
       if (value.kind() == records::Kind::string && needs_escapes(value.text())) return false;
       most_bytes += name.size() + value.text().size() + sizeof R"(,"":null)";
     }
@@ -111,10 +124,7 @@ class JsonPrinter final : public records::RecordPrinter {
     const std::size_t start = out.size();
     out.resize(start + most_bytes);
     char* at = out.data() + start;
-    const auto put = [&](std::string_view text) {
-      std::char_traits<char>::copy(at, text.data(), text.size());
-      at += text.size();
-    };
+    const auto put = [&](std::string_view text) __attribute__((always_inline)) { at = copy_text(text, at); };
     char before = '{';
     for (const auto& [name, value] : members) {
       if (value.is_null() && style_.nulls == JsonStyle::Nulls::left_out) continue;
@@ -142,6 +152,13 @@ class JsonPrinter final : public records::RecordPrinter {
     writer_.begin_object();
     if (keeps_own_fields_ || (is_verbatim_ && !has_null(object))) {
       for (const records::Member& member : object.members()) print_member(member.name, nullptr, member.value);
+      return writer_.end_object();
+    }
+    const std::span<const records::Member> members = object.members();
+    if (schema.is_order_of(object)) {
+      for (std::size_t index = 0; index < members.size(); ++index) {
+        print_member(members[index].name, &schema.fields()[index].type, members[index].value);
+      }
       return writer_.end_object();
     }
     std::vector<const records::Value*> values;
@@ -175,7 +192,7 @@ class JsonPrinter final : public records::RecordPrinter {
     if (value.kind() == records::Kind::timestamp && style_.timestamps != JsonStyle::Timestamps::by_format) {
       return writer_.literal(since_1970(value, style_.timestamps));
     }
-    if (value.kind() > records::Kind::string) return json::write(records::to_json(value, formats_), writer_);
+    if (value.kind() > records::Kind::string) return records::write_json(value, formats_, writer_);
     if (style_.expands_exponents && value.kind() == records::Kind::number && !records::PlainNumber::parse(text)) {
       const std::optional<records::DecimalNumber> numeral = records::DecimalNumber::parse(text);
       if (numeral && std::abs(numeral->point) <= max_expanded_digits) return writer_.literal(numeral->plain());

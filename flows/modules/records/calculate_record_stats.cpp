@@ -23,6 +23,22 @@ struct StatsSettings {
   Relationship success;
 };
 
+/// The counts for some records.
+struct Tally {
+  explicit Tally(std::size_t paths) : totals(paths) {}
+
+  void add(const std::string& value, std::uint64_t count) {
+    if ((counts[value] += count) == count) bytes += value.size() + bytes_for_each_value;
+  }
+
+  std::vector<std::uint64_t> totals;
+  std::unordered_map<std::string, std::uint64_t> counts;
+  std::uint64_t records = 0;
+  std::size_t bytes = 0;
+  std::string key;
+  std::string buffer;
+};
+
 class StatsTask final : public RecordTask {
  public:
   StatsTask(RecordContext& context, const StatsSettings& settings, const ValueFormats& formats)
@@ -31,19 +47,65 @@ class StatsTask final : public RecordTask {
         paths_(record_paths_of(settings.stats, context.flowfile())),
         type_(record_type(context.source().schema())),
         limit_(count_of(stats_limit, settings.limit, context.flowfile(), 1)),
-        totals_(paths_.size()) {}
+        tally_(paths_.size()) {
+    std::vector<std::string> names;
+    for (const RecordPath& path : paths_) {
+      if (std::optional<std::string> name = path.top_field()) names.push_back(std::move(*name));
+    }
+    if (names.size() == paths_.size()) context.source().select_fields(names);
+  }
 
-  void take(Record& record) override {
-    ++records_;
+  void take(Record& record) override { count(record, tally_); }
+  std::unique_ptr<PieceConsumer> piece_consumer() override { return std::make_unique<Piece>(*this); }
+
+  Relationship finish(FlowFile& flowfile, Step& /*step*/) override {
+    std::vector<std::pair<std::string_view, std::uint64_t>> top(tally_.counts.begin(), tally_.counts.end());
+    const auto last = top.begin() + static_cast<std::ptrdiff_t>(std::min(limit_, top.size()));
+    std::partial_sort(top.begin(), last, top.end(), [](const auto& one, const auto& other) {
+      return one.second != other.second ? one.second > other.second : one.first < other.first;
+    });
+    top.erase(last, top.end());
+    for (std::size_t index = 0; index < tally_.totals.size(); ++index) {
+      if (tally_.totals[index] > 0) top.emplace_back(settings_.stats[index].name(), tally_.totals[index]);
+    }
+    for (const auto& [key, count] : top) flowfile.set(fmt::format("recordStats.{}", key), std::to_string(count));
+    flowfile.set("record.count", std::to_string(tally_.records));
+    return settings_.success;
+  }
+
+ private:
+  class Piece final : public PieceConsumer {
+   public:
+    explicit Piece(StatsTask& task) : task_(task), tally_(task.paths_.size()) {}
+
+    void take(Record& record) override { task_.count(record, tally_); }
+    std::size_t held_bytes() const override { return tally_.bytes; }
+
+    bool commit() override {
+      Tally& whole = task_.tally_;
+      if (whole.bytes + tally_.bytes > max_tally_size.bytes) return false;
+      whole.records += tally_.records;
+      for (std::size_t index = 0; index < whole.totals.size(); ++index) whole.totals[index] += tally_.totals[index];
+      for (const auto& [key, count] : tally_.counts) whole.add(key, count);
+      return true;
+    }
+
+   private:
+    StatsTask& task_;
+    Tally tally_;
+  };
+
+  void count(Record& record, Tally& tally) const {
+    ++tally.records;
     const PathSubject subject(record.fields, &type_, record.arena);
     for (std::size_t index = 0; index < paths_.size(); ++index) {
       for (const Match* match : paths_[index].find(subject)) {
         const bool is_null = match->value.is_null();
-        totals_[index] += is_null ? 0 : 1;
-        key_.assign(settings_.stats[index].name()).append(".");
-        key_ += is_null ? "<null>" : records::to_text(with_plain_boolean(match->value), formats_, buffer_);
-        if (++counts_[key_] == 1) bytes_ += key_.size() + bytes_for_each_value;
-        if (bytes_ > max_tally_size.bytes) {
+        tally.totals[index] += is_null ? 0 : 1;
+        tally.key.assign(settings_.stats[index].name()).append(".");
+        tally.key += is_null ? "<null>" : records::to_text(with_plain_boolean(match->value), formats_, tally.buffer);
+        tally.add(tally.key, 1);
+        if (tally.bytes > max_tally_size.bytes) {
           throw Error("{} has so many different values that their counts take more than {}: narrow its RecordPath",
                       quote(settings_.stats[index].name()), to_text(max_tally_size));
         }
@@ -51,33 +113,12 @@ class StatsTask final : public RecordTask {
     }
   }
 
-  Relationship finish(FlowFile& flowfile, Step& /*step*/) override {
-    std::vector<std::pair<std::string_view, std::uint64_t>> top(counts_.begin(), counts_.end());
-    const auto last = top.begin() + static_cast<std::ptrdiff_t>(std::min(limit_, top.size()));
-    std::partial_sort(top.begin(), last, top.end(), [](const auto& one, const auto& other) {
-      return one.second != other.second ? one.second > other.second : one.first < other.first;
-    });
-    top.erase(last, top.end());
-    for (std::size_t index = 0; index < totals_.size(); ++index) {
-      if (totals_[index] > 0) top.emplace_back(settings_.stats[index].name(), totals_[index]);
-    }
-    for (const auto& [key, count] : top) flowfile.set(fmt::format("recordStats.{}", key), std::to_string(count));
-    flowfile.set("record.count", std::to_string(records_));
-    return settings_.success;
-  }
-
- private:
   const StatsSettings& settings_;
   const ValueFormats& formats_;
   std::vector<RecordPath> paths_;
   Type type_;
   std::size_t limit_;
-  std::vector<std::uint64_t> totals_;
-  std::unordered_map<std::string, std::uint64_t> counts_;
-  std::uint64_t records_ = 0;
-  std::size_t bytes_ = 0;
-  std::string key_;
-  std::string buffer_;
+  Tally tally_;
 };
 
 class CalculateRecordStats final : public RecordProcessor {
@@ -91,6 +132,8 @@ class CalculateRecordStats final : public RecordProcessor {
   std::unique_ptr<RecordTask> task(RecordContext& context) const override {
     return std::make_unique<StatsTask>(context, settings_, reader().formats());
   }
+
+  bool allows_guessed_schema() const override { return true; }
 
   StatsSettings settings_;
 };

@@ -7,12 +7,33 @@ namespace {
 
 constexpr auto include_empty = "Include Zero Record FlowFiles";
 
+class ConvertPiece final : public records::PieceConsumer {
+ public:
+  explicit ConvertPiece(records::PieceOutput output) : output_(std::move(output)) {}
+
+  void take(records::Record& record) override { output_.write(record); }
+  std::size_t held_bytes() const override { return output_.held_bytes(); }
+
+  bool commit() override {
+    output_.commit();
+    return true;
+  }
+
+ private:
+  records::PieceOutput output_;
+};
+
 class ConvertTask final : public records::RecordTask {
  public:
   ConvertTask(records::RecordOutput& output, Relationship success, Relationship empty)
       : output_(output), success_(success), empty_(empty) {}
 
   void take(records::Record& record) override { output_.write(record); }
+
+  std::unique_ptr<records::PieceConsumer> piece_consumer() override {
+    records::PieceOutput output(output_);
+    return output ? std::make_unique<ConvertPiece>(std::move(output)) : nullptr;
+  }
 
   Relationship finish(FlowFile& flowfile, Step& /*step*/) override {
     output_.finish_into(flowfile);
@@ -36,6 +57,8 @@ class ConvertRecord final : public records::RecordProcessor {
   std::unique_ptr<records::RecordTask> task(records::RecordContext& context) const override {
     return std::make_unique<ConvertTask>(context.open_output(context.source().schema()), success_, empty_);
   }
+
+  bool allows_guessed_schema() const override { return true; }
 
   Relationship success_;
   Relationship empty_;

@@ -53,7 +53,22 @@ class LookupTask final : public ReshapingTask {
     }
   }
 
+  LookupTask(const LookupTask& task, RecordContext& context)
+      : ReshapingTask(context),
+        settings_(task.settings_),
+        formats_(task.formats_),
+        table_(task.table_),
+        type_(task.type_),
+        keys_(task.keys_),
+        root_(task.root_),
+        result_(task.result_),
+        has_added_field_(task.has_added_field_) {}
+
  private:
+  std::unique_ptr<ReshapingTask> fork() const override {
+    return remote_ ? nullptr : std::make_unique<LookupTask>(*this, context());
+  }
+
   void reshape(Record& record) override {
     if (remote_) remote_->begin_record(record.number);
     const PathSubject whole(record.fields, &type_, record.arena);
@@ -133,7 +148,9 @@ class LookupTask final : public ReshapingTask {
     }
     subject.assign(target, value);
     is_changed_ = true;
-    has_added_field_ = has_added_field_ || target.type == nullptr;
+    if (has_added_field_ || target.type != nullptr) return;
+    if (is_fork()) throw Error("the first field that is added changes how later records are written");
+    has_added_field_ = true;
   }
 
   const LookupSettings& settings_;
@@ -183,6 +200,8 @@ class LookupRecord final : public RecordProcessor {
       destinations.push_back({relationship, context.source().schema()});
     return std::make_unique<LookupTask>(context, std::move(destinations), settings_, reader().formats());
   }
+
+  bool allows_guessed_schema() const override { return !settings_.service->blocks(); }
 
   LookupSettings settings_;
 };

@@ -1,8 +1,11 @@
+#include <algorithm>
+#include <deque>
 #include <unordered_map>
 
+#include <sluice/flows/modules/records/partition_outputs.hpp>
 #include <sluice/flows/sdk/records.hpp>
 #include <sluice/flows/sdk/records/record_path_property.hpp>
-#include <sluice/flows/sdk/records/record_processor.hpp>
+#include <sluice/flows/sdk/splitting/split_progress.hpp>
 
 namespace sluice::records_module {
 namespace {
@@ -16,16 +19,130 @@ struct PartitionSettings {
   Relationship original;
 };
 
+/// The flowfiles of one turn are all in memory until they are committed.
+constexpr std::uint64_t partitions_per_turn = 2000;
+
+/// Numbers the different keys, from 0 and in the order in which they come. A key is the packed values of a partition.
+class KeyIndex {
+ public:
+  std::size_t size() const { return keys_.size(); }
+  std::size_t key_bytes() const { return key_bytes_; }
+  std::string_view key(std::size_t number) const { return keys_[number]; }
+  bool contains(std::string_view key) const { return numbers_.contains(key); }
+
+  std::size_t number_of(std::string_view key) {
+    if (const auto found = numbers_.find(key); found != numbers_.end()) return found->second;
+    key_bytes_ += key.size();
+    if (key_bytes_ > max_key_size.bytes) {
+      throw Error("the values that name its partitions take more than {}", to_text(max_key_size));
+    }
+    const std::size_t number = keys_.size();
+    numbers_.emplace(keys_.emplace_back(key), number);
+    return number;
+  }
+
+  static constexpr ByteSize max_key_size = max_record_size;
+
+ private:
+  std::deque<std::string> keys_;
+  std::unordered_map<std::string_view, std::size_t> numbers_;
+  std::size_t key_bytes_ = 0;
+};
+
 class PartitionTask final : public RecordTask {
  public:
   PartitionTask(RecordContext& context, const PartitionSettings& settings, const ValueFormats& formats)
-      : context_(context),
-        settings_(settings),
+      : settings_(settings),
         formats_(formats),
         paths_(record_paths_of(settings.keys, context.flowfile())),
-        type_(record_type(context.source().schema())) {}
+        type_(record_type(context.source().schema())),
+        outputs_(context) {}
 
-  void take(Record& record) override {
+  void take(Record& record) override { outputs_.write(partition_of(key_of(record, key_)), record); }
+
+  std::unique_ptr<PieceConsumer> piece_consumer() override {
+    std::unique_ptr<RecordSink> fork = outputs_.fork();
+    return fork ? std::make_unique<Piece>(*this, std::move(fork)) : nullptr;
+  }
+
+  bool send_some(FlowFile& flowfile, Step& step, std::string& position) override {
+    if (outputs_.size() == 0) return false;
+    contents_.reserve(outputs_.size());
+    while (contents_.size() < outputs_.size()) contents_.push_back(outputs_.finish(contents_.size()));
+
+    SplitProgress progress = SplitProgress::decode(position, "PartitionRecord");
+    if (position.empty()) {
+      progress.id = step.environment().random_uuid();
+      progress.count = outputs_.size();
+    } else if (progress.count != outputs_.size()) {
+      throw Error("it has {} partitions, but had {} when the first were sent", outputs_.size(), progress.count);
+    }
+    const Fragments fragments = step.split(flowfile, progress.id, progress.count, 0);
+    for (const std::uint64_t end = std::min(progress.count, progress.sent + partitions_per_turn); progress.sent < end;
+         ++progress.sent) {
+      FlowFile model = fragments.model;
+      outputs_.set_attributes(progress.sent, model);
+      name(keys_.key(progress.sent), model);
+      const Row row{.serial = progress.sent};
+      step.send_fragments(model, std::exchange(contents_[progress.sent], {}), nullptr, {&row, 1}, settings_.success);
+    }
+    position = progress.encode();
+    return progress.sent < progress.count;
+  }
+
+  Relationship finish(FlowFile& /*flowfile*/, Step& /*step*/) override { return settings_.original; }
+
+ private:
+  /// Prints the records of a piece one after another, and sorts them by partition when it commits.
+  class Piece final : public PieceConsumer {
+   public:
+    Piece(PartitionTask& task, std::unique_ptr<RecordSink> fork) : task_(task), fork_(std::move(fork)) {}
+
+    void take(Record& record) override {
+      const std::size_t key = keys_.number_of(task_.key_of(record, key_));
+      fork_->print(record, printed_);
+      records_.push_back({key, printed_.size()});
+    }
+
+    std::size_t held_bytes() const override {
+      return printed_.size() + records_.size() * sizeof(Printed) + keys_.size() * 100 + keys_.key_bytes();
+    }
+
+    bool commit() override {
+      // The record that passes a limit is named in the error, so the task must meet that one itself.
+      std::size_t count = task_.keys_.size();
+      std::size_t key_bytes = task_.keys_.key_bytes();
+      for (std::size_t key = 0; key < keys_.size(); ++key) {
+        if (task_.keys_.contains(keys_.key(key))) continue;
+        key_bytes += keys_.key(key).size();
+        if (++count > RecordOutputs::max_outputs || key_bytes > KeyIndex::max_key_size.bytes) return false;
+      }
+      std::vector<std::size_t> partitions(keys_.size());
+      for (std::size_t key = 0; key < keys_.size(); ++key) partitions[key] = task_.partition_of(keys_.key(key));
+      std::size_t start = 0;
+      for (const auto& [key, end] : records_) {
+        task_.outputs_.append(partitions[key], std::string_view(printed_).substr(start, end - start), 1);
+        start = end;
+      }
+      return true;
+    }
+
+   private:
+    struct Printed {
+      std::size_t key;
+      std::size_t end;
+    };
+
+    PartitionTask& task_;
+    std::unique_ptr<RecordSink> fork_;
+    KeyIndex keys_;
+    std::string key_;
+    std::string printed_;
+    std::vector<Printed> records_;
+  };
+
+  /// The result is in `key`.
+  std::string_view key_of(Record& record, std::string& key) const {
     const PathSubject subject(record.fields, &type_, record.arena);
     const std::span<Value> values = record.arena.make<Value>(paths_.size());
     for (std::size_t index = 0; index < paths_.size(); ++index) {
@@ -34,41 +151,21 @@ class PartitionTask final : public RecordTask {
       for (std::size_t at = 0; at < found.size(); ++at) found[at] = with_plain_boolean(matches[at]->value);
       if (!found.empty()) values[index] = found.size() == 1 ? found.front() : Value::array(found);
     }
-    key_.clear();
-    pack(Value::array(values), key_);
-    const auto [entry, is_new] = outputs_.try_emplace(key_, nullptr);
-    if (is_new) {
-      key_bytes_ += key_.size();
-      if (key_bytes_ > max_record_size.bytes) {
-        throw Error("the values that name its partitions take more than {}", to_text(max_record_size));
-      }
-      entry->second = &context_.open_output(context_.source().schema());
-      order_.push_back(&*entry);
-    }
-    entry->second->write(record);
+    key.clear();
+    pack(values.size() == 1 ? values.front() : Value::array(values), key);
+    return key;
   }
 
-  Relationship finish(FlowFile& flowfile, Step& step) override {
-    if (order_.empty()) return settings_.original;
-    std::vector<Content> contents;
-    contents.reserve(order_.size());
-    for (const auto* entry : order_) contents.push_back(entry->second->finish());
-
-    const Fragments fragments = step.split(flowfile, step.environment().random_uuid(), order_.size(), 0);
-    for (std::size_t index = 0; index < order_.size(); ++index) {
-      FlowFile model = fragments.model;
-      order_[index]->second->sink().set_attributes(model);
-      name(order_[index]->first, model);
-      const Row row{.serial = index};
-      step.send_fragments(model, contents[index], nullptr, {&row, 1}, settings_.success);
-    }
-    return settings_.original;
+  std::size_t partition_of(std::string_view key) {
+    const std::size_t number = keys_.number_of(key);
+    if (number == outputs_.size()) outputs_.add();
+    return number;
   }
 
- private:
   void name(std::string_view key, FlowFile& partition) {
     arena_.clear();
-    const std::span<const Value> values = unpack(key, arena_).elements();
+    Value all = unpack(key, arena_);
+    const std::span<const Value> values = paths_.size() == 1 ? std::span(&all, 1) : all.elements();
     for (std::size_t index = 0; index < values.size(); ++index) {
       if (values[index].is_null() || values[index].is_container()) continue;
       std::string buffer;
@@ -76,15 +173,14 @@ class PartitionTask final : public RecordTask {
     }
   }
 
-  RecordContext& context_;
   const PartitionSettings& settings_;
   const ValueFormats& formats_;
   std::vector<RecordPath> paths_;
   Type type_;
-  std::unordered_map<std::string, RecordOutput*> outputs_;
-  std::vector<const std::pair<const std::string, RecordOutput*>*> order_;
+  KeyIndex keys_;
+  PartitionOutputs outputs_;
+  std::vector<Content> contents_;
   std::string key_;
-  std::size_t key_bytes_ = 0;
   Arena arena_;
 };
 
@@ -98,6 +194,8 @@ class PartitionRecord final : public RecordProcessor {
   std::unique_ptr<RecordTask> task(RecordContext& context) const override {
     return std::make_unique<PartitionTask>(context, settings_, reader().formats());
   }
+
+  bool allows_guessed_schema() const override { return true; }
 
   PartitionSettings settings_;
 };

@@ -15,10 +15,16 @@ using records::Record;  // and not sluice::Record
 constexpr auto strategy = "Replacement Value Strategy";
 constexpr auto literal_value = "literal-value";
 
+constexpr AttributeKey field_name = "field.name";
+constexpr AttributeKey field_type = "field.type";
+constexpr AttributeKey field_value = "field.value";
+constexpr AttributeKey record_index = "record.index";
+
 struct Update {
   RecordPath target;
   Expression literal;
   std::optional<RecordPathProperty> source;
+  bool counts_records = false;
 };
 
 /// NiFi's names of the types, in the order of TypeKind.
@@ -34,6 +40,18 @@ Value typed(std::string_view text, const Type* type, const ValueFormats& formats
   const bool is_same_number = value && value->kind() == Kind::number && PlainNumber::parse(text);
   if (is_same_number) return is_of(*type, Value::number(text)) ? Value::number(text) : string;
   return value && (value->is_temporal() || value->text() == text) ? *value : string;
+}
+
+/// Whether its value may depend on how many records came before. It errs towards yes, as for any computed name.
+bool may_count_records(const Expression& expression) {
+  if (expression.constant()) return false;
+  const std::string_view source = expression.source();
+  for (std::size_t at = source.find("${"); at != std::string_view::npos; at = source.find("${", at + 1)) {
+    const std::size_t name_end = source.find_first_of("$\\:}", at + 1);
+    if (name_end != std::string_view::npos && (source[name_end] == '$' || source[name_end] == '\\')) return true;
+  }
+  return std::ranges::any_of(std::array{"record", "nextInt", "evaluateELString", "Attribute", "#{"},
+                             [&](const char* word) { return source.find(word) != std::string_view::npos; });
 }
 
 /// Several fields make a record, and several values of one field an array.
@@ -62,12 +80,24 @@ class UpdateTask final : public ReshapingTask {
     }
   }
 
+  UpdateTask(const UpdateTask& original, RecordContext& context)
+      : ReshapingTask(context),
+        updates_(original.updates_),
+        formats_(original.formats_),
+        type_(original.type_),
+        sources_(original.sources_) {}
+
  private:
+  std::unique_ptr<ReshapingTask> fork() const override {
+    return std::ranges::any_of(updates_, &Update::counts_records) ? nullptr
+                                                                  : std::make_unique<UpdateTask>(*this, context());
+  }
+
   void reshape(Record& record) override {
     const PathSubject subject(record.fields, &type_, record.arena);
     for (std::size_t index = 0; index < updates_.size(); ++index) {
       for (const Match* target : updates_[index].target.find(subject)) {
-        const Value value = sources_.empty() ? literal(updates_[index].literal, *target, record)
+        const Value value = sources_.empty() ? literal(updates_[index], *target, record)
                                              : selected(sources_[index].find(subject, target), *target, record.arena);
         if (target->position == Match::Position::root && value.kind() != Kind::object) {
           throw Error("only a record or fields can take the place of the whole record");
@@ -79,13 +109,15 @@ class UpdateTask final : public ReshapingTask {
     write(0, record);
   }
 
-  Value literal(const Expression& expression, const Match& target, Record& record) {
-    number_text_ = std::to_string(record.number);
+  Value literal(const Update& update, const Match& target, Record& record) {
+    const Expression& expression = update.literal;
+    if (const auto text = expression.constant()) return typed(*text, target.type, formats_, record.arena);
+    if (update.counts_records) number_text_ = std::to_string(record.number);
     const std::array variables{
-        Variable{"field.name", target.name},
-        Variable{"field.type", type_names.at(target.type != nullptr ? static_cast<std::size_t>(target.type->kind) : 0)},
-        Variable{"record.index", number_text_},
-        Variable{"field.value", records::to_text(target.value, formats_, old_text_)},
+        Variable{field_name, target.name},
+        Variable{field_type, type_names.at(target.type != nullptr ? static_cast<std::size_t>(target.type->kind) : 0)},
+        Variable{record_index, number_text_},
+        Variable{field_value, records::to_text(target.value, formats_, old_text_)},
     };
     Scope scope(context().flowfile());
     // A null is no value at all, so that isNull() and replaceNull() see it.
@@ -116,7 +148,9 @@ class UpdateRecord final : public RecordProcessor {
     for (const std::string& name : setup.dynamic_names()) {
       try {
         updates_.push_back({RecordPath(name), setup.expression(name)});
-        if (setup.text(strategy) != literal_value) updates_.back().source.emplace(setup, name);
+        Update& update = updates_.back();
+        if (setup.text(strategy) != literal_value) update.source.emplace(setup, name);
+        update.counts_records = !update.source && may_count_records(update.literal);
       } catch (const Error& error) {
         setup.refuse(name, fmt::format("its name is not a RecordPath: {}", error.what()));
       }
@@ -132,6 +166,8 @@ class UpdateRecord final : public RecordProcessor {
         context, ReshapingTask::Destination{success_, replaces_all ? empty_schema() : context.source().schema()},
         updates_, reader().formats());
   }
+
+  bool allows_guessed_schema() const override { return true; }
 
   std::vector<Update> updates_;
   Relationship success_;

@@ -84,7 +84,16 @@ class ValidationTask final : public ReshapingTask {
         schema_(valid.schema),
         validator_(settings.rules) {}
 
+  ValidationTask(const ValidationTask& task, RecordContext& context)
+      : ReshapingTask(context),
+        settings_(task.settings_),
+        reader_(task.reader_),
+        schema_(task.schema_),
+        validator_(task.settings_.rules) {}
+
  private:
+  std::unique_ptr<ReshapingTask> fork() const override { return std::make_unique<ValidationTask>(*this, context()); }
+
   void reshape(Record& record) override {
     if (record.number == 1) report_ = {};
     if (!record.cell_count_error.empty())
@@ -127,6 +136,7 @@ class ValidationTask final : public ReshapingTask {
   }
 
   void reject(Record& record, std::span<const FieldViolation> violations, const std::string& problems) {
+    if (is_fork()) throw Error("the reason needs the number and line of the record");
     const std::string reason = fmt::format("{}: {}", source().location(), problems);
     report_.add(reason, violations);
     // A number would be written with another separator than it came with.
@@ -190,6 +200,8 @@ class ValidateRecord final : public RecordProcessor {
         .write_mode = RecordWriteMode::raw};
     return std::make_unique<ValidationTask>(context, valid, invalid, settings_, reader());
   }
+
+  bool allows_guessed_schema() const override { return true; }
 
   SchemaAccess access_;
   ValidationSettings settings_;

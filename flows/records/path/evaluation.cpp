@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <sluice/flows/base/interruption.hpp>
+#include <sluice/flows/base/short_text.hpp>
 #include <sluice/flows/records/cell_syntax.hpp>
 #include <sluice/flows/records/coercion.hpp>
 #include <sluice/flows/records/decimal_number.hpp>
@@ -16,10 +17,11 @@ const Type* own_type(const Match& match) {
   return match.type != nullptr ? option_for(*match.type, match.value) : nullptr;
 }
 
-const Type* member_type(const Type* type, std::string_view name) {
+/// It is quick if the field is the one at `guess`.
+const Type* member_type(const Type* type, std::string_view name, std::size_t guess) {
   if (type == nullptr) return nullptr;
   if (type->kind == TypeKind::map) return &type->items.front();
-  const std::optional<std::size_t> index = type->record ? type->record->find(name) : std::nullopt;
+  const std::optional<std::size_t> index = type->record ? type->record->find(name, guess) : std::nullopt;
   return index ? &type->record->fields()[*index].type : nullptr;
 }
 
@@ -60,7 +62,7 @@ class StepApplier {
  private:
   const Match* member(const Match& from, const Type* type, std::size_t index) const {
     const auto& [name, value] = from.value.members()[index];
-    return context_.keep({value, member_type(type, name), &from, name, index, Match::Position::member});
+    return context_.keep({value, member_type(type, name, index), &from, name, index, Match::Position::member});
   }
 
   const Match* element(const Match& from, const Type* type, std::size_t index) const {
@@ -75,14 +77,16 @@ class StepApplier {
   void named(const Match& from, std::string_view name) {
     const std::span<const Member> all = from.value.members();
     const Type* const type = own_type(from);
-    auto found = std::ranges::find(all, name, &Member::name);
-    if (found == all.end() && type != nullptr) {
+    auto found = std::ranges::find_if(all, [&](const Member& one) { return is_same_text(one.name, name); });
+    // A name that the schema lacks is no alias, and has none.
+    const bool is_known = found != all.end() || type == nullptr || !type->record || type->record->find(name);
+    if (found == all.end() && type != nullptr && is_known) {
       name = field_name(type, name);
       found = std::ranges::find_if(all, [&](const Member& one) { return field_name(type, one.name) == name; });
     }
-    out_.push_back(found != all.end()
-                       ? member(from, type, found - all.begin())
-                       : context_.keep({{}, member_type(type, name), &from, name, SIZE_MAX, Match::Position::member}));
+    if (found != all.end()) return out_.push_back(member(from, type, found - all.begin()));
+    const Type* const missing_type = is_known ? member_type(type, name, SIZE_MAX) : nullptr;
+    out_.push_back(context_.keep({{}, missing_type, &from, name, SIZE_MAX, Match::Position::member}));
   }
 
   void members(const Match& from) {
@@ -122,6 +126,12 @@ Matches walk(const Node& node, const Context& context) {
   Matches matches{node.form == Form::absolute ? context.root : context.here};
   Matches next;
   for (const Node& step : node.operands) {
+    if (matches.size() == 1) {
+      const Match& only = *matches.front();
+      matches.clear();
+      StepApplier(context, matches).take(step, only);
+      continue;
+    }
     next.clear();
     for (const Match* match : matches) StepApplier(context, next).take(step, *match);
     matches.swap(next);

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <sluice/flows/base/error.hpp>
 #include <sluice/flows/records/path/evaluation.hpp>
 
@@ -43,5 +45,15 @@ Matches RecordPath::find(const PathSubject& subject, const Match* here) const {
 }
 
 bool RecordPath::is_root() const { return node_->form == path::Node::Form::absolute && node_->operands.empty(); }
+
+std::optional<std::string> RecordPath::top_field() const {
+  using Form = path::Node::Form;
+  const std::vector<path::Node>& steps = node_->operands;
+  const auto leads_down = [](const path::Node& step) {
+    return step.form == Form::child || step.form == Form::range || step.form == Form::everything;
+  };
+  if (node_->form != Form::absolute || steps.empty() || !std::ranges::all_of(steps, leads_down)) return std::nullopt;
+  return steps.front().form == Form::child ? steps.front().text : std::nullopt;
+}
 
 }  // namespace sluice::records

@@ -69,6 +69,9 @@ class RecordPath {
   /// Whether it is `/`.
   bool is_root() const;
 
+  /// The name of a top-level field, if the path plainly reads nothing outside that.
+  std::optional<std::string> top_field() const;
+
  private:
   std::shared_ptr<const path::Node> node_;
 };

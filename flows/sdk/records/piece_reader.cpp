@@ -15,6 +15,7 @@ constexpr std::uint64_t max_piece_bytes = kibibytes(256).bytes;
 constexpr std::uint64_t min_piece_bytes = kibibytes(4).bytes;
 constexpr std::uint64_t min_pieces = 16;
 constexpr std::uint64_t pieces_per_round = 48;
+constexpr std::uint64_t max_paused_pieces = 32;
 
 /// Limits on the results that are not yet committed: of one piece, and of all finished ones.
 constexpr std::size_t max_result_bytes = mebibytes(2).bytes;
@@ -184,6 +185,7 @@ PieceReader::PieceReader(CuttableParser& parser, std::uint64_t content_bytes, Ex
       piece_bytes_(std::clamp(content_bytes / min_pieces, min_piece_bytes, max_piece_bytes)) {}
 
 std::optional<std::uint64_t> PieceReader::read(const PieceConsumerFactory& make_consumer) {
+  if (pause_bytes_ > max_paused_pieces * piece_bytes_) return std::nullopt;
   const std::unique_ptr<ContentCutter> cutter = parser_.cutter();
   if (!cutter) return std::nullopt;
   if (parser_.offset() >= content_bytes_) return 0;

@@ -60,7 +60,7 @@ class PieceReader {
   bool is_ready() const { return parser_.offset() >= resume_offset_; }
 
   /// Reads the next few megabytes, and returns how many records were in the pieces that it committed. Returns nothing
-  /// if the parser or the factory allows no pieces. Throws what PieceConsumer::commit() throws.
+  /// if the parser or the factory allows no pieces, or if they keep being given up. Throws what PieceConsumer::commit() throws.
   std::optional<std::uint64_t> read(const PieceConsumerFactory& make_consumer);
 
  private:

@@ -12,6 +12,15 @@ namespace sluice::records {
 
 class RecordOutputs;
 
+/// A content to which the caller adds bytes that it has printed itself. It takes far less memory than a RecordOutput.
+/// See RecordOutputs::open_raw().
+class RawOutput {
+  friend class RecordOutputs;
+
+  std::string bytes_;
+  Content content_;
+};
+
 /// One flowfile's content, while records are written to it. Its RecordOutputs owns it.
 class RecordOutput {
  public:
@@ -32,6 +41,7 @@ class RecordOutput {
   Content finish();
 
   RecordSink& sink() { return *sink_; }
+  RecordOutputs& owner() { return owner_; }
 
  private:
   friend class RecordOutputs;
@@ -76,6 +86,11 @@ class RecordOutputs {
   /// The output stays valid until clear(). Throws Error if there would be more than `max_outputs`.
   RecordOutput& open(std::unique_ptr<RecordSink> sink);
 
+  /// The same for a content that has no sink.
+  RawOutput& open_raw();
+  void append(RawOutput& output, std::string_view bytes);
+  Content finish(RawOutput& output);
+
   /// Destroys all outputs.
   void clear();
 
@@ -89,9 +104,12 @@ class RecordOutputs {
   friend class RecordOutput;
 
   void count_bytes(RecordOutput& output);
+  void count_bytes(std::size_t added);
   void spill();
+  void write_rest(std::string& bytes, Content& content);
 
   std::deque<RecordOutput> outputs_;
+  std::deque<RawOutput> raw_outputs_;
   ContentWriter* writer_ = nullptr;
   std::size_t held_bytes_ = 0;
   std::uint64_t turn_bytes_ = 0;

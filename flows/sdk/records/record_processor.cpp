@@ -16,14 +16,15 @@ Relationship fail_records(FlowFile& flowfile, Step& step, std::string reason) {
 
 class RecordProcessor::RecordJob final : public Job, private RecordContext {
  public:
-  RecordJob(const RecordProcessor& processor, FlowFile flowfile)
-      : processor_(processor), flowfile_(std::move(flowfile)) {}
+  RecordJob(const RecordProcessor& processor, FlowFile flowfile, std::string_view position)
+      : processor_(processor), flowfile_(std::move(flowfile)), position_(position) {}
 
   std::optional<Relationship> resume(FlowFile& flowfile, Step& step) override {
     step_ = &step;
     outputs_.begin_turn(step.content());
     try {
-      return work() ? std::optional(task_->finish(flowfile, step)) : std::nullopt;
+      if (!work() || task_->send_some(flowfile, step, position_)) return std::nullopt;
+      return task_->finish(flowfile, step);
     } catch (const Error& error) {
       std::string reason = record_failure_reason(error, source_.get());
       flowfile = flowfile_;
@@ -32,7 +33,7 @@ class RecordProcessor::RecordJob final : public Job, private RecordContext {
     }
   }
 
-  std::string position() const override { return {}; }
+  std::string position() const override { return position_; }
 
  private:
   /// Returns whether the task is ready to finish.
@@ -60,7 +61,7 @@ class RecordProcessor::RecordJob final : public Job, private RecordContext {
     while (source_->progress() + outputs_.turn_bytes() + work_bytes_ < until) {
       work_bytes_ += record_cost_bytes;
       if (is_task_done_) {
-        source_->check_guess();
+        if (source_->is_guessed()) source_->check_guess();
       } else if (task_) {
         is_task_done_ = !task_->advance(*this);
       } else if (source_->prepare()) {
@@ -85,6 +86,7 @@ class RecordProcessor::RecordJob final : public Job, private RecordContext {
 
   const RecordProcessor& processor_;
   const FlowFile flowfile_;
+  std::string position_;
   Step* step_ = nullptr;
   std::uint64_t work_bytes_ = 0;
   bool may_guess_ = processor_.allows_guessed_schema();
@@ -99,9 +101,9 @@ RecordProcessor::RecordProcessor(Setup& setup, RecordReadMode read_mode)
       writer_(setup.service<RecordWriter>(record_writer_property().name)),
       read_mode_(read_mode) {}
 
-std::unique_ptr<Resumable::Job> RecordProcessor::begin(const FlowFile& flowfile, std::string_view /*position*/,
+std::unique_ptr<Resumable::Job> RecordProcessor::begin(const FlowFile& flowfile, std::string_view position,
                                                        Step& /*step*/) const {
-  return std::make_unique<RecordJob>(*this, flowfile);
+  return std::make_unique<RecordJob>(*this, flowfile, position);
 }
 
 }  // namespace sluice::records

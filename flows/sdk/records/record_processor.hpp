@@ -7,7 +7,7 @@
 // turns, between which the thread does other work. If anything throws Error, the base sends the flowfile to `failure`
 // unchanged, with the record's number and line in the reason and in `record.error.message`.
 //
-// Nothing is sent before RecordTask::finish(), so no partial output is ever emitted. After a restart, the work on a
+// Nothing is sent before all records are written, so no partial output is ever emitted. After a restart, the work on a
 // flowfile begins again from its first record.
 
 #include <memory>
@@ -63,6 +63,12 @@ class RecordTask {
     take(record_);
     return true;
   }
+
+  /// Override it if there can be too many outputs to send in one turn. It is called once a turn after the last
+  /// advance(), for as long as it returns true, and before finish(). It finishes all outputs before it sends the first.
+  /// `progress` starts empty, and is committed with what was sent. After a restart the task reads all records again, and
+  /// then gets what was last committed.
+  virtual bool send_some(FlowFile& /*flowfile*/, Step& /*step*/, std::string& /*progress*/) { return false; }
 
   /// Finishes the outputs, into the flowfile or into new ones (Step::clone, Step::split). Send none until all are
   /// finished. Returns the flowfile's relationship. The flowfile must go somewhere, so a processor with no `original`

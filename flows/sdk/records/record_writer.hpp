@@ -55,10 +55,13 @@ class RecordPrinter {
   virtual bool restart() { return false; }
 
   /// Returns a printer with which another thread can print records for this one, or null if the format does not allow
-  /// that. Only its print() is called, and what that prints must not depend on earlier records.
+  /// that. Only its print() is called, and what that prints must not depend on earlier records. A printer that can be
+  /// forked must be able to restart(), and its end() must not depend on which records there were, or on how many more
+  /// than one.
   virtual std::unique_ptr<RecordPrinter> fork() const { return nullptr; }
 
-  /// In place of print(): takes what a fork printed for one or more records.
+  /// In place of print(): takes what a fork printed for one or more records. Unless they are the first, it must add
+  /// just those bytes.
   virtual void append(std::string_view printed, std::string& out) { out += printed; }
 
   /// Whether records are converted to the schema even when it is inherited.

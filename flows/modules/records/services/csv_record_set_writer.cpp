@@ -1,11 +1,14 @@
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cstring>
 
 #include <sluice/flows/modules/records/services/csv_dialect_properties.hpp>
 #include <sluice/flows/sdk/csv.hpp>
 #include <sluice/flows/sdk/merging/bin_rules.hpp>
 #include <sluice/flows/sdk/records.hpp>
 #include <sluice/flows/sdk/records/record_writer.hpp>
+#include <sluice/flows/sdk/short_text.hpp>
 #include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::records_module {
@@ -32,16 +35,49 @@ bool is_formula(std::string_view text) {
          !DecimalNumber::parse(text);
 }
 
+/// Tells whether a text has any of the bytes that a dialect gives a meaning.
+class SpecialBytes {
+ public:
+  SpecialBytes(const formats::csv::Dialect& dialect, bool has_quotes) {
+    const auto first_of = [](const std::string& mark) { return mark.empty() ? '\n' : mark.front(); };
+    bytes_ = {first_of(dialect.separator), first_of(dialect.escape), first_of(dialect.row_end),
+              has_quotes ? first_of(dialect.quote) : '\n', '\n', '\r'};
+    for (const unsigned char byte : bytes_) table_[byte] = true;
+  }
+
+  bool has(unsigned char byte) const { return table_[byte]; }
+
+  bool any_in(std::string_view text) const {
+    // GCC and Clang make these vectors of whatever the processor has.
+    using Block [[gnu::vector_size(16)]] = char;
+    bool is_found = false;
+    if (text.size() < sizeof(Block)) {
+      for (const unsigned char byte : text) is_found |= table_[byte];
+      return is_found;
+    }
+    const auto matches_at = [&](std::size_t at) {
+      Block block;
+      std::memcpy(&block, text.data() + at, sizeof block);
+      return (block == bytes_[0]) | (block == bytes_[1]) | (block == bytes_[2]) | (block == bytes_[3]) |
+             (block == '\n') | (block == '\r');
+    };
+    auto matches = matches_at(text.size() - sizeof(Block));
+    for (std::size_t at = 0; at + sizeof(Block) < text.size(); at += sizeof(Block)) matches |= matches_at(at);
+    const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(matches);
+    return (halves[0] | halves[1]) != 0;
+  }
+
+ private:
+  std::array<char, 6> bytes_{};
+  std::array<bool, 256> table_{};
+};
+
 class CsvPrinter final : public RecordPrinter {
  public:
   CsvPrinter(const Schema& schema, formats::csv::Dialect dialect, Style style, const codecs::ContentCharset& charset,
              const ValueFormats& formats)
       : schema_(schema), dialect_(std::move(dialect)), style_(style), charset_(charset), formats_(formats) {
     if (dialect_.quote.empty()) style_.quoting = Quoting::none;
-    for (const std::string& mark : {dialect_.separator, dialect_.escape, dialect_.row_end, std::string("\n"),
-                                    std::string("\r"), style_.quoting == Quoting::none ? "" : dialect_.quote}) {
-      if (!mark.empty()) is_special_[static_cast<unsigned char>(mark.front())] = true;
-    }
     if (!charset.is_utf8) encoder_.emplace("UTF-8", charset.name);
   }
 
@@ -55,9 +91,14 @@ class CsvPrinter final : public RecordPrinter {
       const std::span<const Member> cells = record.fields.members();
       return print_row(out, cells, [&](std::size_t index) { return cells[index].value; });
     }
+    if (is_plain_style_ && print_plain_row(record.fields.members(), out)) return;
     schema_.align(record.fields, values_);
     print_row(out, schema_.fields(),
               [&](std::size_t index) { return values_[index] != nullptr ? *values_[index] : Value(); });
+  }
+
+  std::unique_ptr<RecordPrinter> fork() const override {
+    return encoder_ ? nullptr : std::make_unique<CsvPrinter>(schema_, dialect_, style_, charset_, formats_);
   }
 
   /// An encoder would not repeat its byte order mark.
@@ -66,6 +107,41 @@ class CsvPrinter final : public RecordPrinter {
   std::string mime_type() const override { return "text/csv"; }
 
  private:
+  /// The fast path for the usual style, and a record that has the schema's fields in order. Returns false, with nothing
+  /// printed, for any other record.
+  bool print_plain_row(std::span<const Member> members, std::string& out) {
+    const std::vector<Field>& fields = schema_.fields();
+    if (members.size() != fields.size() || members.empty()) return false;
+    const char separator = dialect_.separator.front();
+    cells_.clear();
+    for (std::size_t index = 0; index < members.size(); ++index) {
+      const auto& [name, value] = members[index];
+      const std::string& own = fields[index].name;
+      if ((name.data() != own.data() || name.size() != own.size()) && !is_same_text(name, own)) return false;
+      std::string_view text = value.text();
+      if (value.kind() > Kind::string) text = records::to_text(value, formats_, text_);
+      if (value.is_null() || is_bare(value, text, index == 0)) {
+        *copy_text(text, cells_.extend(text.size() + 1)) = separator;
+        continue;
+      }
+      if (dialect_.trims) text = trim(text);
+      row_.clear();
+      print_text(value, text, index == 0, row_);
+      *copy_text(row_, cells_.extend(row_.size() + 1)) = separator;
+    }
+    if (cells_.size() == members.size()) return false;  // it is blank
+    cells_.truncate(cells_.size() - 1);
+    cells_.append(dialect_.row_end);
+    out += cells_.view();
+    return true;
+  }
+
+  /// Whether the text is printed as it is, under minimal quoting.
+  bool is_bare(const Value& value, std::string_view text, bool is_first) const {
+    if (value.kind() <= Kind::number && are_literals_bare_) return true;
+    return !text.empty() && !wants_quotes(value, text, is_first) && !special_.any_in(text);
+  }
+
   template <class Fields, class ValueAt>
   void print_row(std::string& out, const Fields& fields, ValueAt value_at) {
     row_.clear();
@@ -105,8 +181,11 @@ class CsvPrinter final : public RecordPrinter {
     if (encoder_ && !is_ascii(text) && decode_text(encode_text(text, charset_.name), charset_.name) != text) {
       throw CoercionError("", fmt::format("{} has a character that {} lacks", quote(text), charset_.name));
     }
+    print_text(value, text, is_first, out);
+  }
 
-    const bool has_marks = std::ranges::any_of(text, [&](unsigned char byte) { return is_special_[byte]; });
+  void print_text(const Value& value, std::string_view text, bool is_first, std::string& out) const {
+    const bool has_marks = special_.any_in(text);
     if (style_.quoting == Quoting::none) {
       has_marks ? print_escaped(text, out) : void(out += text);
     } else if (has_marks || wants_quotes(value, text, is_first)) {
@@ -124,18 +203,20 @@ class CsvPrinter final : public RecordPrinter {
            (is_first && starts(text, dialect_.comment));
   }
 
-  static bool starts(std::string_view text, const std::string& mark) { return !mark.empty() && text.starts_with(mark); }
+  static bool starts(std::string_view text, const std::string& mark) { return !mark.empty() && is_same_text(text.substr(0, mark.size()), mark); }
 
   void print_quoted(std::string_view text, std::string& out) const {
-    out += dialect_.quote;
+    const std::string& escape = dialect_.escape.empty() ? dialect_.quote : dialect_.escape;
+    const std::size_t start = out.size();
+    out.resize(start + text.size() * (1 + escape.size()) + 2 * dialect_.quote.size());
+    char* at = copy_text(dialect_.quote, out.data() + start);
     for (; !text.empty(); text.remove_prefix(1)) {
-      if (is_special_[static_cast<unsigned char>(text.front())] &&
-          (starts(text, dialect_.quote) || starts(text, dialect_.escape))) {
-        out += dialect_.escape.empty() ? dialect_.quote : dialect_.escape;
+      if (special_.has(text.front()) && (starts(text, dialect_.quote) || starts(text, dialect_.escape))) {
+        at = copy_text(escape, at);
       }
-      out += text.front();
+      *at++ = text.front();
     }
-    out += dialect_.quote;
+    out.resize(copy_text(dialect_.quote, at) - out.data());
   }
 
   void print_escaped(std::string_view whole, std::string& out) const {
@@ -158,11 +239,17 @@ class CsvPrinter final : public RecordPrinter {
   Style style_;
   const codecs::ContentCharset& charset_;
   const ValueFormats& formats_;
-  std::array<bool, 256> is_special_{};
+  SpecialBytes special_{dialect_, style_.quoting != Quoting::none};
+  bool is_plain_style_ = style_.quoting == Quoting::minimal && !dialect_.quote.empty() && !style_.guards_formulas &&
+                         !style_.has_trailing_separator && dialect_.separator.size() == 1 && !dialect_.null_text &&
+                         charset_.is_utf8 && formats_.numbers.decimal_separator == '.';
+  /// Whether no number or boolean needs quotes.
+  bool are_literals_bare_ = dialect_.comment.empty() && !special_.any_in("0123456789+-.Etruefals");
   std::optional<Transcoder> encoder_;
   std::vector<const Value*> values_;
   std::string text_;
   std::string row_;
+  ByteBuffer cells_;
 };
 
 class CsvRecordSetWriter final : public RecordWriter {

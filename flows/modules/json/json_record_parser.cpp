@@ -1,0 +1,256 @@
+#include <algorithm>
+
+#include <sluice/flows/modules/json/json_record_parser.hpp>
+#include <sluice/flows/modules/json/token_values.hpp>
+#include <sluice/flows/sdk/json_records.hpp>
+#include <sluice/flows/sdk/records/piece_reader.hpp>
+#include <sluice/flows/sdk/text.hpp>
+
+namespace sluice::json_module {
+namespace {
+
+using namespace records;
+using records::Record;  // and not sluice::Record
+
+constexpr std::uint64_t max_lone_object_bytes = kibibytes(16).bytes;
+constexpr std::string_view spaces = " \t\r\n";
+constexpr ByteSize max_lenient_size = mebibytes(256);
+
+std::string standard_text(const Content& content, json::Leniency leniency) {
+  if (content.size() > max_lenient_size.bytes) {
+    throw Error("with {} or a lenient {}, the content may be at most {}", allow_comments, parsing_strategy,
+                sluice::to_text(max_lenient_size));
+  }
+  return json::to_standard(json::utf8_view(content, content.part(0, 4).text(), {}).value_or(content).text(), leniency);
+}
+
+class JsonParser final : public RecordParser, public CuttableParser {
+ public:
+  JsonParser(const Content& content, const JsonRules& rules) : content_(content), rules_(rules) {
+    if (rules.leniency != json::Leniency::none) {
+      text_ = standard_text(content, rules.leniency);
+      reader_.emplace(std::string_view(text_), rules.options);
+    } else {
+      reader_.emplace(content, rules.options);
+    }
+  }
+
+  /// For a piece of the content, with the byte before it: at the very start, a reader would take a byte order mark.
+  JsonParser(std::string text, const std::string& closers, const JsonRules& rules,
+             std::shared_ptr<const FieldNames> selected)
+      : rules_(rules),
+        selected_(std::move(selected)),
+        text_(std::move(text)),
+        reader_(std::in_place, std::string_view(text_), rules.options),
+        is_in_list_(!closers.empty()),
+        is_piece_(true) {
+    reader_->seek({1, closers, false});
+  }
+
+  ~JsonParser() override { json::recycle(tree_); }
+
+  bool next(Record& record) override {
+    json::Reader& reader = *reader_;
+    while (find_value()) {
+      const json::Kind kind = reader.kind();
+      if (kind == json::Kind::object) {
+        record.fields = read_object(record.arena);
+        record.is_verbatim = true;
+        return true;
+      }
+      if (kind == json::Kind::array && !is_in_list_ && !is_piece_) {
+        reader.enter();
+        is_in_list_ = true;
+        continue;
+      }
+      reader.skip();
+      if (kind != json::Kind::null)
+        throw Error("{}: a record must be an object, and not {}", location(), json::describe(kind));
+    }
+    return false;
+  }
+
+  std::uint64_t progress() const override { return reader_->position().offset; }
+
+  std::string location() const override {
+    const std::string place = reader_->location_of(reader_->extent().offset);
+    return place.substr(0, place.find(','));
+  }
+
+  void select_fields(const std::vector<std::string>& names) override {
+    selected_ = std::make_shared<FieldNames>(names.begin(), names.end());
+  }
+
+  std::uint64_t offset() const override { return reader_->position().offset; }
+  std::unique_ptr<ContentCutter> cutter() const override;
+
+  void pass_over(const RecordParser& piece) override {
+    json::Reader::Position position = reader_->position();
+    position.offset += dynamic_cast<const JsonParser&>(piece).text_.size() - 1;
+    reader_->seek(position);
+  }
+
+ private:
+  class Cutter;
+
+  Value read_object(Arena& arena) {
+    const json::Token* const tokens = reader_->scan();
+    if (const auto fields = tokens != nullptr ? view_tokens(*tokens, selected_.get(), arena) : std::nullopt) return *fields;
+    json::recycle(tree_);
+    tree_ = tokens != nullptr ? json::build_tree(*tokens) : reader_->read();
+    return view_json(tree_, arena);
+  }
+
+  /// Goes to the next record or list of them.
+  bool find_value() {
+    json::Reader& reader = *reader_;
+    if (is_piece_ && offset() == text_.size()) return false;
+    if (is_in_list_ && reader.next()) return true;
+    if (is_in_list_ && is_piece_) throw Error("the list ends within the piece");
+    is_in_list_ = false;
+    if (!starting_field_) return reader.next();
+
+    for (;;) {
+      const bool is_outermost = reader.depth() == 0;
+      if (!reader.next()) {
+        if (is_outermost) return false;
+      } else if (is_at_starting_field()) {
+        starting_depth_ = reader.depth();
+        return true;
+      } else if (reader.kind() >= json::Kind::array && reader.depth() != starting_depth_) {
+        reader.enter();
+      } else {
+        reader.skip();
+      }
+    }
+  }
+
+  /// The first field of that name counts, and all others at its depth.
+  bool is_at_starting_field() const {
+    return reader_->position().closers.ends_with('}') && reader_->key() == starting_field_ &&
+           reader_->depth() == starting_depth_.value_or(reader_->depth());
+  }
+
+  Content content_;
+  const JsonRules& rules_;
+  const std::optional<std::string>& starting_field_ = rules_.starting_field;
+  std::shared_ptr<const FieldNames> selected_;  ///< null for all
+  std::optional<std::size_t> starting_depth_;
+  std::string text_;
+  std::optional<json::Reader> reader_;
+  bool is_in_list_ = false;
+  bool is_piece_ = false;
+  json::Value tree_;
+};
+
+/// For small content, which is often a message with one object. Any other goes to a JsonParser.
+class SmallJsonParser final : public RecordParser {
+ public:
+  SmallJsonParser(Content content, const JsonRules& rules) : content_(std::move(content)), rules_(rules) {}
+
+  bool next(Record& record) override {
+    if (general_) return general_->next(record);
+    if (std::exchange(has_begun_, true)) return false;
+    if (const std::optional<Value> object = read_lone_object(record.arena)) {
+      record.fields = *object;
+      record.is_verbatim = true;
+      return true;
+    }
+    general_ = std::make_unique<JsonParser>(content_, rules_);
+    return general_->next(record);
+  }
+
+  std::uint64_t progress() const override {
+    if (general_) return general_->progress();
+    return has_begun_ ? content_.size() : 0;
+  }
+
+  std::string location() const override {
+    if (general_) return general_->location();
+    const std::string text = content_.text();
+    return line_location(1 + std::ranges::count(text.substr(0, text.find('{')), '\n'));
+  }
+
+ private:
+  /// The result is stored entirely in the arena. Returns nothing unless the content is plainly one valid object.
+  std::optional<Value> read_lone_object(Arena& arena) const {
+    const std::span<char> bytes = arena.make<char>(content_.size());
+    const std::string_view text(bytes.data(), content_.read(0, bytes));
+    const std::size_t start = text.find_first_not_of(spaces);
+    if (start == std::string_view::npos || text[start] != '{') return std::nullopt;
+    thread_local json::TokenList tokens;
+    const json::Token* const object = tokens.scan_document(text, rules_.options.max_string);
+    const std::optional<Value> fields = object != nullptr ? view_tokens(*object, nullptr, arena) : std::nullopt;
+    // A string that had escapes is in the token list, and not in the text.
+    return fields && text.find('\\') != std::string_view::npos ? arena.keep(*fields) : fields;
+  }
+
+  Content content_;
+  const JsonRules& rules_;
+  bool has_begun_ = false;
+  std::unique_ptr<JsonParser> general_;
+};
+
+/// Cuts between two objects: at the comma in a list, and otherwise at the second object.
+class JsonParser::Cutter final : public ContentCutter {
+ public:
+  explicit Cutter(const JsonParser& whole)
+      : content_(whole.content_),
+        rules_(whole.rules_),
+        selected_(whole.selected_),
+        closers_(whole.reader_->position().closers),
+        record_bytes_(whole.reader_->extent().length) {}
+
+  std::optional<std::uint64_t> find_cut(std::uint64_t from, std::uint64_t limit) const override {
+    const bool is_in_list = !closers_.empty();
+    // In a stretch that lies within one record, a nested list would pass for that of the records.
+    if (is_in_list && limit - from < 4 * record_bytes_) return std::nullopt;
+    const std::string text = content_.part(from, limit - from).text();
+    json::TokenList tokens;
+    for (std::size_t at = text.find('}'); at != std::string::npos; at = text.find('}', at)) {
+      const std::size_t cut = at = text.find_first_not_of(spaces, at + 1);
+      if (cut == std::string::npos || text[cut] != (is_in_list ? ',' : '{')) continue;
+      const auto scan_object = [&](std::size_t start) {
+        start = text.find_first_not_of(spaces, start);
+        if (start == std::string::npos || text[start] != '{') return false;
+        if (tokens.scan(std::string_view(text).substr(start), 0, rules_.options.max_string) == nullptr) return false;
+        at = start + tokens.used_bytes();
+        return true;
+      };
+      if (!is_in_list && (text[cut - 1] == '\n' || scan_object(cut))) return from + cut;
+      while (is_in_list && text[at] == ',' && scan_object(at + 1)) {
+      }
+      // A list that ends here is a nested one.
+      if (at != cut && (at == text.size() || text[at] == ',')) return from + cut;
+    }
+    return std::nullopt;
+  }
+
+  std::unique_ptr<RecordParser> parser(std::uint64_t start, std::uint64_t end) const override {
+    return std::make_unique<JsonParser>(content_.part(start - 1, end - start + 1).text(), closers_, rules_, selected_);
+  }
+
+ private:
+  Content content_;
+  const JsonRules& rules_;
+  std::shared_ptr<const FieldNames> selected_;
+  std::string closers_;
+  std::uint64_t record_bytes_;
+};
+
+std::unique_ptr<ContentCutter> JsonParser::cutter() const {
+  const bool is_among_records = is_in_list_ || !starting_field_;
+  const bool can_cut = rules_.leniency == json::Leniency::none && !reader_->is_converted() && offset() > 0;
+  return can_cut && is_among_records ? std::make_unique<Cutter>(*this) : nullptr;
+}
+
+}  // namespace
+
+std::unique_ptr<RecordParser> json_record_parser(const Content& content, const JsonRules& rules) {
+  if (content.size() <= max_lone_object_bytes && !rules.starting_field && rules.leniency == json::Leniency::none) {
+    return std::make_unique<SmallJsonParser>(content, rules);
+  }
+  return std::make_unique<JsonParser>(content, rules);
+}
+
+}  // namespace sluice::json_module
