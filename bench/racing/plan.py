@@ -22,7 +22,6 @@ from .processor_cases import CASES
 from .processor_scenario import can_run, processor_types, time_processor
 from .results import Entry
 from .scenarios import PROCESSORS, PROCESSORS_SAMPLE, SCENARIOS, Runner, Scenario
-from .workload_scenarios import work_with_duckdb
 
 
 @dataclass(frozen=True)
@@ -69,8 +68,8 @@ def _our_heats(scenarios: list[Scenario], options: argparse.Namespace) -> list[H
     for_duckdb = {*options.scenarios, *(["logs"] if {"waiters", PROCESSORS} & set(options.scenarios) else [])}
     heats = []
     for scenario in SCENARIOS:
-        if scenario.has_duckdb and scenario.name in for_duckdb and options.duckdb and "baselines" in options.sides:
-            heats.append(_heat(scenario.name, scenario.sample, "duckdb", partial(work_with_duckdb, options.duckdb),
+        if scenario.duckdb and scenario.name in for_duckdb and options.duckdb and "baselines" in options.sides:
+            heats.append(_heat(scenario.name, scenario.sample, "duckdb", partial(scenario.duckdb, options.duckdb),
                                options, {"duckdb": _version(options.duckdb)}))
         if scenario not in scenarios:
             continue

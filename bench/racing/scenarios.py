@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 
 from harness.figures import Figures
 from harness.json_scenarios import Orders
@@ -18,12 +19,13 @@ from .kafka_scenarios import consume_with_flow, consume_with_kcat, publish_with_
 from .latency_scenario import latency
 from .line_scenarios import count_lines, job, plain, split_and_merge
 from .messages import Messages, SyslogMessages
+from .record_job_scenarios import RepeatedOrderTable, convert_each_line, job_with_duckdb, job_with_flow
 from .record_scenarios import convert_csv, route_json
 from .script_scenarios import edit_with_groovy, price_with_flow, price_with_loop, price_with_one_core
 from .sql_scenarios import OrderLines, OrderTable, export_json, load_csv, load_lines, load_with_psql
 from .syslog_scenario import RSYSLOG, receive_with_flow, receive_with_rsyslog
 from .waiter_scenario import park_and_release
-from .workload_scenarios import work_with_flow
+from .workload_scenarios import work_with_duckdb, work_with_flow
 from .workloads import AccessLog, OrderEvents
 
 Runner = Callable[[Workspace, Sample], Figures]
@@ -36,7 +38,7 @@ class Scenario:
     sample: Sample
     run: Callable[[Engine, Workspace, Sample], Figures]  # runs once, and raises BenchError on a wrong result
     baselines: Mapping[str, Runner] = field(default_factory=dict)
-    has_duckdb: bool = False  # DuckDB does the same work, as one more baseline
+    duckdb: Callable[[Path, Workspace, Sample], Figures] | None = None  # the same work by that command, as a baseline
     has_nifi: bool = True
     runs_once: bool = False  # its one run is longer than all runs of the scenario that it is compared with
     needs: str | None = None  # a program that may not be installed
@@ -51,12 +53,36 @@ _EXPORT = partial(export_json, "sql-export.json")
 _PYTHON = {"loop": price_with_loop, "one-core": price_with_one_core}
 _UNRECORDED = {"unrecorded": partial(work_with_flow, Sluice({"provenance": {"enabled": False}}))}
 
+
+def _job(name: str, summary: str, sample: Sample = _ORDERS, needs: str | None = None) -> Scenario:
+    return Scenario(name, summary, sample, partial(job_with_flow, name), duckdb=partial(job_with_duckdb, name),
+                    has_nifi=False, needs=needs)
+
+
+def _with_tenfold(job: Scenario) -> tuple[Scenario, Scenario]:
+    return job, replace(job, name=f"{job.name}-10x", summary="the same on 10 times the input", duckdb=None,
+                        sample=RepeatedOrderTable(_ORDERS.lines, _ORDERS.width, repeats=10), runs_once=True)
+
+
+_RECORD_JOBS = (
+    *_with_tenfold(_job("csv-json", "CSV to JSON lines")),
+    _job("json-csv", "nested JSON lines to CSV", _EVENTS),
+    _job("update", "changing a field and adding one"),
+    replace(_job("chain", "three record processors in a row"), duckdb=None),
+    _job("partition", "a file for each day"),
+    *_with_tenfold(_job("group", "sums for each customer, in SQL")),
+    _job("join", "joining rows with themselves, in SQL", replace(_ORDERS, lines=1_000_000)),
+    # DuckDB reads the output back, to check it.
+    *_with_tenfold(_job("csv-parquet", "CSV to Parquet", needs="duckdb")),
+    Scenario("convert-lines", "flowfiles of one record, from JSON to CSV", OrderLines(100_000, 150), convert_each_line),
+)
+
 SCENARIOS = (
-    Scenario("logs", "log lines to JSON, through attributes", LOGS, work_with_flow, _UNRECORDED, has_duckdb=True),
+    Scenario("logs", "log lines to JSON, through attributes", LOGS, work_with_flow, _UNRECORDED, work_with_duckdb),
     Scenario("logs-10x", "the same on 10 times the input", replace(LOGS, repeats=10), work_with_flow,
              has_nifi=False, runs_once=True),
     # The jars that bench/nifi fetches have no Jolt.
-    Scenario("events", "JSON lines, routed and reshaped", _EVENTS, work_with_flow, _UNRECORDED, has_duckdb=True,
+    Scenario("events", "JSON lines, routed and reshaped", _EVENTS, work_with_flow, _UNRECORDED, work_with_duckdb,
              has_nifi=False),
     Scenario("events-10x", "the same on 10 times the input", replace(_EVENTS, repeats=10), work_with_flow,
              has_nifi=False, runs_once=True),
@@ -68,6 +94,7 @@ SCENARIOS = (
     Scenario("merge", "split and merge", Sample(300_000, 100), split_and_merge),
     Scenario("json", "split JSON, evaluate and route", Orders(200_000, 115), route_json),
     Scenario("csv", "CSV to JSON", Sales(2_000_000, 112), convert_csv),
+    *_RECORD_JOBS,
     Scenario("sql-load", "CSV into PostgreSQL", _ORDERS, load_csv, {"copy": load_with_psql}),
     Scenario("sql-rows", "one-row flowfiles into PostgreSQL", OrderLines(200_000, 150), load_lines),
     Scenario("sql-export", "PostgreSQL to JSON", _ORDERS, _EXPORT),
@@ -105,4 +132,5 @@ HEADLINE = ("logs", "logs-10x", "events", "events-10x", "waiters", "job", "files
 
 # Names that stand for several scenarios.
 GROUPS = {"headline": HEADLINE, "sql": tuple(name for name in SUMMARIES if name.startswith("sql-")),
-          "streams": ("kafka-consume", "kafka-publish", "syslog"), "scripts": ("groovy", "python-csv", "python-json")}
+          "streams": ("kafka-consume", "kafka-publish", "syslog"), "scripts": ("groovy", "python-csv", "python-json"),
+          "records": tuple(scenario.name for scenario in _RECORD_JOBS)}

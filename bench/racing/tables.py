@@ -27,6 +27,13 @@ class Row:
     is_charted: bool = True
 
 
+_RECORD_JOBS = (("CSV to JSON lines", "csv-json", True), ("JSON lines to CSV", "json-csv", False),
+                ("Update", "update", False), ("Three updates in a row", "chain", False),
+                ("Partition", "partition", False), ("Group", "group", True), ("Join", "join", False),
+                ("CSV to Parquet", "csv-parquet", True))
+_RECORD_JOB_ROWS = (("", "", TIME), (", peak anonymous memory", "", MEMORY), (", 10 times the input", "-10x", TIME),
+                    (", 10 times the input, memory", "-10x", MEMORY))
+
 ROWS = (
     Row("Logs", "logs", TIME),
     Row("Logs, CPU", "logs", CPU, is_charted=False),
@@ -47,6 +54,10 @@ ROWS = (
     Row("Split and merge", "merge", TIME),
     Row("Split JSON, evaluate and route", "json", TIME),
     Row("CSV to JSON", "csv", TIME),
+    *(Row(label + suffix, name + tenfold, metric, is_charted=False)
+      for label, name, has_tenfold in _RECORD_JOBS
+      for suffix, tenfold, metric in _RECORD_JOB_ROWS if has_tenfold or not tenfold),
+    Row("One-record flowfiles, JSON to CSV", "convert-lines", TIME),
     Row("CSV into PostgreSQL", "sql-load", TIME),
     Row("One-row flowfiles into PostgreSQL", "sql-rows", TIME),
     Row("PostgreSQL to JSON", "sql-export", TIME),

@@ -12,6 +12,7 @@ from .scenarios import PROCESSORS
 _LEAD = 5
 _MEMORY_BYTES = 100e6
 _STREAM_MEMORY_BYTES = 150e6
+_SQL_MEMORY_BYTES = 64 * 2**20 + 150e6  # the default of the setting `memory`, and 150 MB
 _UNMEASURED = "not measured: DuckDB has not run"
 
 
@@ -45,6 +46,11 @@ def judge(results: Results) -> list[Verdict]:
             under(f"{name}: memory for 10 times the input", tenfold, MEMORY, _MEMORY_BYTES),
         ]
 
+    def record_job(name: str, limit: float, memory_bytes: float = _MEMORY_BYTES) -> list[Verdict | None]:
+        return [over_duckdb(f"{name} over DuckDB", name, name, limit),
+                under(f"{name}: memory", name, MEMORY, memory_bytes),
+                under(f"{name}: memory for 10 times the input", f"{name}-10x", MEMORY, memory_bytes)]
+
     def python_function(records: str, scenario: str) -> list[Verdict | None]:
         claim = f"a Python function on {records}"
         return [_at_most(f"{claim} over a plain loop", results.ratio(scenario, "sluice", "loop", TIME), 1.3),
@@ -71,6 +77,16 @@ def judge(results: Results) -> list[Verdict]:
         lead("split and merge", "merge"),
         lead("split JSON, evaluate and route", "json"),
         lead("CSV to JSON", "csv"),
+        *record_job("csv-json", 0.6),
+        *record_job("json-csv", 1),
+        *record_job("update", 1),
+        *record_job("partition", 1),
+        *record_job("group", 1.5, _SQL_MEMORY_BYTES),
+        *record_job("join", 1.5, _SQL_MEMORY_BYTES),
+        *record_job("csv-parquet", 1.5, _SQL_MEMORY_BYTES),
+        _at_most("three record processors over one",
+                 quotient(results.median("chain", "sluice", TIME), results.median("update", "sluice", TIME)), 1.5),
+        lead("one-record flowfiles", "convert-lines", limit=20),
         _at_most("CSV into PostgreSQL over `\\copy`", results.ratio("sql-load", "sluice", "copy", TIME), 1.3),
         lead("CSV into PostgreSQL", "sql-load", limit=3),
         lead("one-row flowfiles into PostgreSQL", "sql-rows", limit=20),

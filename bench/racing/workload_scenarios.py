@@ -5,12 +5,12 @@ from collections import Counter
 from fractions import Fraction
 from pathlib import Path
 
-from harness.figures import CPU, EXIT, MEMORY, TIME, BenchError, Figures
-from harness.process import Process
+from harness.figures import EXIT, TIME, BenchError, Figures
 from harness.sample import Sample
 from harness.workspace import Workspace
 
 from .checks import expect_ends
+from .duckdb import quoted, run_duckdb
 from .engines import FLOWS, Engine
 from .workloads import AccessLog, OrderEvents, Workload
 
@@ -36,17 +36,9 @@ def work_with_flow(engine: Engine, space: Workspace, sample: Sample) -> Figures:
 def work_with_duckdb(duckdb: Path, space: Workspace, sample: Sample) -> Figures:
     assert isinstance(sample, Workload)
     script = (FLOWS / f"{_NAMES[type(sample)]}.sql").read_text()
-    # An empty start-up file, so that the user's own cannot change the settings.
-    with Process([duckdb, "-init", "/dev/null", "-bail", "-c", script.format(input=_quoted(space.input),
-                                                                             output=_quoted(space.output))],
-                 space.timeout_seconds) as process:
-        figures = process.finish()
+    figures = run_duckdb(duckdb, space, script.format(input=quoted(space.input), output=quoted(space.output)))
     check_results(space.output.parent, sample)
-    return {metric: figures[metric] for metric in (TIME, CPU, MEMORY)}
-
-
-def _quoted(path: Path) -> str:
-    return "'" + str(path).replace("'", "''") + "'"
+    return figures
 
 
 def check_results(folder: Path, sample: Workload) -> None:
