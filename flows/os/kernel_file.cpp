@@ -4,7 +4,9 @@
 #include <cstring>
 
 #include <fcntl.h>
+#include <linux/fs.h>
 #include <linux/magic.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <sys/utsname.h>
@@ -166,6 +168,10 @@ Writers KernelFile::writers() {
 
 bool KernelFile::is_open_only_here() {
   return leases_of(descriptor_) == Leases::conclusive && try_lease(descriptor_, F_WRLCK) == 0;
+}
+
+bool KernelFile::clone_from(const KernelFile& source) {  // NOLINT(readability-make-member-function-const): it writes
+  return ioctl(descriptor_, FICLONE, source.descriptor_) == 0;
 }
 
 void KernelFile::truncate(std::uint64_t size) {

@@ -21,7 +21,7 @@ auto retry_on_eintr(Call call) {
 /// statx(2). Nothing if it fails, and errno then says why.
 std::optional<FileStatus> kernel_status(int directory, const char* path, int flags);
 
-/// A file descriptor: what FileSystem::open() returns. Only this room uses it by this name.
+/// A file descriptor: what FileSystem::open() returns.
 class KernelFile final : public File {
  public:
   /// `flags` and `permissions` are those of open(2).
@@ -47,6 +47,9 @@ class KernelFile final : public File {
   /// Whether sync_file_system() is as safe here as a sync of each file: it reaches the disk, and reports failures.
   bool can_sync_file_system() const;
   void sync_file_system();
+
+  /// Makes this file share all the blocks of another. Returns false if the file system cannot, or they are on two.
+  bool clone_from(const KernelFile& source);
 
   void truncate(std::uint64_t size);
   void reserve(std::uint64_t offset, std::uint64_t bytes);

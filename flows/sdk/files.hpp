@@ -3,6 +3,7 @@
 // Local files. Use the FileSystem of the Environment, so that tests can inject faults. Also owners, permissions and
 // times as text, and what a source does when the disk is full.
 
+#include <sluice/flows/model/clonable_file.hpp>
 #include <sluice/flows/model/no_room.hpp>
 #include <sluice/flows/os/atomic_write.hpp>
 #include <sluice/flows/os/descriptor.hpp>

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <sluice/flows/base/encoding.hpp>
+#include <sluice/flows/os/kernel_file.hpp>
 #include <sluice/storage/content/content_reader.hpp>
 
 namespace sluice::content {
@@ -81,6 +82,15 @@ void ContentReader::read_written(std::uint64_t salt, const ContentCheckpoint& ch
   const std::uint64_t end = offset + buffer.size();
   if (fault == BlockFault::truncated) damaged(fmt::format("is truncated, and ends before byte {}", end));
   damaged(fmt::format("does not match its checksum between bytes {} and {}", offset, end));
+}
+
+bool ContentReader::clone_to(File& target, std::uint64_t length) const {
+  if (location_.name.form != Form::adopted || location_.name.size != length) return false;
+  const auto* from = dynamic_cast<const os::KernelFile*>(file_.get());
+  auto* to = dynamic_cast<os::KernelFile*>(&target);
+  if (from == nullptr || to == nullptr || !to->clone_from(*from)) return false;
+  read_adopted(0, {});  // checks that it was unchanged
+  return true;
 }
 
 void ContentReader::read_adopted(std::uint64_t offset, std::span<char> buffer) const {

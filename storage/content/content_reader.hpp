@@ -32,6 +32,9 @@ class ContentReader {
   void read(const std::vector<ByteRange>& ranges, const ContentCheckpoint& checkpoint, const std::stop_token& stop,
             const std::function<void(std::string_view)>& visit) const;
 
+  /// See ClonableFile. Only an adopted file can be cloned, since the others have checksums between their bytes.
+  bool clone_to(File& target, std::uint64_t length) const;
+
   /// Writes these ranges, all of which it must contain, to a new file in the trimmed form.
   void write_trimmed(const std::vector<ByteRange>& ranges, const ContentCheckpoint& checkpoint, File& target,
                      const std::stop_token& stop) const;

@@ -55,6 +55,14 @@ void StoredFile::read(std::uint64_t offset, std::span<char> buffer) const {
   }
 }
 
+bool StoredFile::clone_to(File& target, std::uint64_t length) const {
+  try {
+    return reader()->clone_to(target, length);
+  } catch (const FileError&) {
+    return false;  // read() meets the same, and reports it
+  }
+}
+
 void StoredFile::create() {
   const ContentLocation location = store_->locate(id_);
   const std::lock_guard lock(mutex_);

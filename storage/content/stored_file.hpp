@@ -4,6 +4,7 @@
 #include <mutex>
 #include <optional>
 
+#include <sluice/flows/model/clonable_file.hpp>
 #include <sluice/flows/model/content.hpp>
 #include <sluice/storage/content/content_reader.hpp>
 
@@ -12,7 +13,7 @@ namespace sluice::content {
 class ContentStore;
 
 /// The one handle to a content file. One task may append to it while any thread reads what is there.
-class StoredFile final : public ContentFile, public std::enable_shared_from_this<StoredFile> {
+class StoredFile final : public ContentFile, public ClonableFile, public std::enable_shared_from_this<StoredFile> {
  public:
   /// What has to be synced to make the checkpoint durable.
   struct Unsynced {
@@ -30,6 +31,7 @@ class StoredFile final : public ContentFile, public std::enable_shared_from_this
 
   std::uint64_t id() const override { return id_; }
   void read(std::uint64_t offset, std::span<char> buffer) const override;
+  bool clone_to(File& target, std::uint64_t length) const override;
 
   /// Creates the file, and keeps it open for append() until finish().
   void create();

@@ -2,6 +2,7 @@
 #include <cerrno>
 
 #include <sluice/flows/modules/files/unfinished_files.hpp>
+#include <sluice/flows/sdk/files.hpp>
 
 namespace sluice::files_module {
 namespace {
@@ -24,6 +25,15 @@ bool each_piece(const Content& content, const std::stop_token& stop, Visit visit
   return true;
 }
 
+void copy_content(const Content& content, File& file, const std::stop_token& stop) {
+  each_piece(content, stop, [&](std::uint64_t offset, std::string_view bytes) {
+    file.write(offset, bytes);
+    const std::uint64_t end = offset + bytes.size();
+    if (end % write_behind_bytes == 0) file.write_behind(end - write_behind_bytes, write_behind_bytes);
+    return true;
+  });
+}
+
 std::unique_ptr<File> create_anew(FileSystem& files, const std::string& path, OpenMode mode) {
   try {
     return files.open(path, mode);
@@ -41,12 +51,7 @@ std::unique_ptr<File> write_new_file(const std::string& path, const Content& con
   // Until its final permissions are set, only the owner may open the file.
   auto file =
       create_anew(step.environment().files(), path, settings.permissions ? OpenMode::create_private : OpenMode::create);
-  each_piece(content, step.stop_token(), [&](std::uint64_t offset, std::string_view bytes) {
-    file->write(offset, bytes);
-    const std::uint64_t end = offset + bytes.size();
-    if (end % write_behind_bytes == 0) file->write_behind(end - write_behind_bytes, write_behind_bytes);
-    return true;
-  });
+  if (content.size() < piece_bytes || !clone_content(content, *file)) copy_content(content, *file, step.stop_token());
   settings.apply(*file, path);
   return file;
 }
