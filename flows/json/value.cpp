@@ -144,7 +144,10 @@ Value& TreeBudget::extend_to(Array& array, std::uint64_t index) {
 }
 
 void TreeBudget::refuse() {
-  throw Error("the JSON would take more than {} of memory: split it first", to_text(max_tree_size));
+  throw Error(
+      "the JSON would take more than {} of memory: split it first with SplitJson, or have JsonTreeReader read the "
+      "records in one of its arrays with Starting Field Name",
+      to_text(max_tree_size));
 }
 
 }  // namespace sluice::json
