@@ -60,6 +60,8 @@ class StepApplier {
   }
 
  private:
+  bool is_selectable(const Value& value) const { return context_.selects_nulls || !value.is_null(); }
+
   const Match* member(const Match& from, const Type* type, std::size_t index) const {
     const auto& [name, value] = from.value.members()[index];
     return context_.keep({value, member_type(type, name, index), &from, name, index, Match::Position::member});
@@ -92,7 +94,7 @@ class StepApplier {
   void members(const Match& from) {
     const Type* const type = own_type(from);
     for (std::size_t index = 0; index < from.value.members().size(); ++index) {
-      if (!from.value.members()[index].value.is_null()) out_.push_back(member(from, type, index));
+      if (is_selectable(from.value.members()[index].value)) out_.push_back(member(from, type, index));
     }
   }
 
@@ -109,7 +111,7 @@ class StepApplier {
     const Type* const type = own_type(from);
     for (std::size_t index = 0; index < from.value.members().size(); ++index) {
       const Match* const child = member(from, type, index);
-      if (!child->value.is_null() && (!name || field_name(type, child->name) == field_name(type, *name)))
+      if (is_selectable(child->value) && (!name || field_name(type, child->name) == field_name(type, *name)))
         out_.push_back(child);
       if (child->value.is_container()) descend(*child, name);
     }

@@ -17,6 +17,7 @@ struct Context {
   const Match* root;
   const Match* here;
   Arena& arena;
+  bool selects_nulls = false;  ///< for `*` and `//`
 
   Matches evaluate(const Node& node) const;
   bool holds(const Node& condition) const;

@@ -44,6 +44,11 @@ Matches RecordPath::find(const PathSubject& subject, const Match* here) const {
   return path::Context{root, here != nullptr ? here : root, subject.arena()}.evaluate(*node_);
 }
 
+Matches RecordPath::find_with_nulls(const PathSubject& subject) const {
+  const Match* const root = subject.root();
+  return path::Context{root, root, subject.arena(), true}.evaluate(*node_);
+}
+
 bool RecordPath::is_root() const { return node_->form == path::Node::Form::absolute && node_->operands.empty(); }
 
 std::optional<std::string> RecordPath::top_field() const {

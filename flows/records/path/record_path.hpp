@@ -66,11 +66,16 @@ class RecordPath {
   /// `.` is `here`, or else the root. Throws Error.
   Matches find(const PathSubject& subject, const Match* here = nullptr) const;
 
+  /// As find(), but `*` and `//` also select the fields that are null.
+  Matches find_with_nulls(const PathSubject& subject) const;
+
   /// Whether it is `/`.
   bool is_root() const;
 
   /// The name of a top-level field, if the path plainly reads nothing outside that.
   std::optional<std::string> top_field() const;
+
+  const path::Node& syntax() const { return *node_; }
 
  private:
   std::shared_ptr<const path::Node> node_;
