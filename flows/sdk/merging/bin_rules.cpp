@@ -90,6 +90,13 @@ BinRules::BinRules(Setup& setup, Unit counted)
   if (!termination) warn_if_set(setup, {insertion_strategy}, "there is a Bin Termination Check");
 }
 
+BinRules::BinRules(std::string_view attribute, std::uint64_t count, Duration age)
+    : correlation(Expression::compile(attribute)),
+      minimum{count, 0},
+      maximum{count, std::numeric_limits<std::uint64_t>::max()},
+      max_age(age),
+      max_bins(std::numeric_limits<std::uint64_t>::max()) {}
+
 std::vector<PropertySpec> BinRules::properties(Unit unit) {
   const auto [min_entries, max_entries, min_size, max_size, max_bin_count] = limit_names(unit);
   std::vector<PropertySpec> all{

@@ -25,7 +25,10 @@ struct BinRules {
 
   BinRules(Setup& setup, Unit counted);
 
-  Unit unit;
+  /// Each bin closes when it has `count` flowfiles with the same value of `attribute`, or at that age.
+  BinRules(std::string_view attribute, std::uint64_t count, Duration age);
+
+  Unit unit = Unit::flowfiles;
   bool defragments = false;
   bool merges_incomplete = false;
   std::optional<Expression> correlation;  ///< gives the name of an attribute

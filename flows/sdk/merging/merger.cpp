@@ -28,6 +28,9 @@ void restore_outer_fragment(FlowFile& bundle, const Split& split) {
 Merger::Merger(Setup& setup, BinRules::Unit unit)
     : rules_(setup, unit), merged_(setup.relationship("merged")), original_(setup.relationship("original")) {}
 
+Merger::Merger(Setup& setup, BinRules rules, Relationship joined, Relationship incomplete)
+    : rules_(std::move(rules)), merged_(joined), original_(setup.relationship("original")), incomplete_(incomplete) {}
+
 std::size_t Merger::gather(const Siblings& input, Step& step) const { return gather_groups(input, {}, step); }
 
 std::size_t Merger::gather_groups(const Siblings& input, std::span<const Siblings> following, Step& step) const {
@@ -69,9 +72,9 @@ std::optional<TimePoint> Merger::tend(Step& step, bool is_drained) const {
   return has_more ? step.environment().now() : closer.deadline();
 }
 
-/// Returns whether the bin has its bundle, or has failed.
+/// Returns whether the bin has its bundle, or will get none.
 bool Merger::make_bundle(Bin& bin, BinMembers& members, Step& step) const {
-  if (bin.bundle || !bin.failure_reason.empty()) return true;
+  if (bin.bundle || !bin.failure_reason.empty() || is_incomplete(bin)) return true;
 
   // A job that throws is dropped, and so is one whose beginning the state has no record of.
   std::unique_ptr<BundleJob> job = std::move(job_);
@@ -100,6 +103,9 @@ FlowFile Merger::finish_bundle(Bin& bin, BundleJob& job, BinMembers& members, St
   FlowFile bundle = split ? step.create_whole(*split) : step.create();
   BundleJob::LeftOut left_out = job.fill(bundle);
   if (split) restore_outer_fragment(bundle, *split);
+  members.mark(BinMembers::Mark::left_out, left_out.positions);
+  bin.left_out_because = std::move(left_out.reason);
+  if (incomplete_) return bundle;
 
   const auto age = std::chrono::floor<std::chrono::milliseconds>(step.environment().now() - bin.opened);
   bundle.set("merge.count", std::to_string(bin.load.count));
@@ -111,9 +117,6 @@ FlowFile Merger::finish_bundle(Bin& bin, BundleJob& job, BinMembers& members, St
   } else if (bundle.get(missing_key)) {
     bundle.remove(missing_key);
   }
-
-  members.mark(BinMembers::Mark::left_out, left_out.positions);
-  bin.left_out_because = std::move(left_out.reason);
   return bundle;
 }
 
@@ -129,13 +132,17 @@ std::size_t Merger::release(Bin& bin, const MemberRecord& record, const BinMembe
     Siblings leaving = group.part(0, std::min(group.count, step.room()));
     if (bin.bundle) {
       std::shared_ptr<const Traits>& traits = labelled[group.traits.get()];
-      if (!traits) {
+      if (incomplete_) {
+        traits = group.traits;
+      } else if (!traits) {
         FlowFile model = group[0];
         model.set("merge.uuid", bin.bundle->uuid().text());
         traits = model.traits();
       }
       leaving.count = step.send_all({traits, leaving.storage, leaving.first, leaving.count}, original_);
       step.join(*bin.bundle, leaving);
+    } else if (incomplete_ && bin.failure_reason.empty()) {
+      leaving.count = step.send_all(leaving, *incomplete_);
     } else {
       step.fail_all(leaving, bin.failure_reason);
     }

@@ -50,6 +50,10 @@ class Merger : public Gathering {
  protected:
   explicit Merger(Setup& setup, BinRules::Unit unit = BinRules::Unit::flowfiles);
 
+  /// For a processor that joins a fixed number of flowfiles, and has none of the properties or `merge.*` attributes of
+  /// a merge. The members of a bin that closes with fewer go to `incomplete`.
+  Merger(Setup& setup, BinRules rules, Relationship joined, Relationship incomplete);
+
   /// For bin packing by records. Throws Error, which fails that flowfile alone.
   virtual RecordCount count_records(const FlowFile& /*flowfile*/, Step& /*step*/) const { return {}; }
 
@@ -57,6 +61,7 @@ class Merger : public Gathering {
   virtual std::unique_ptr<BundleJob> begin(const FlowFile& first, std::uint64_t count, Step& step) const = 0;
 
  private:
+  bool is_incomplete(const Bin& bin) const { return incomplete_ && bin.load.count < rules_.minimum.count; }
   bool make_bundle(Bin& bin, BinMembers& members, Step& step) const;
   FlowFile finish_bundle(Bin& bin, BundleJob& job, BinMembers& members, Step& step) const;
   std::size_t release(Bin& bin, const MemberRecord& record, const BinMembers& members, Step& step) const;
@@ -65,6 +70,7 @@ class Merger : public Gathering {
   BinRules rules_;
   Relationship merged_;
   Relationship original_;
+  std::optional<Relationship> incomplete_;  ///< set for a join, and not for a merge
 
   // A job that is under way, and the Bin::attempt that it belongs to. The processor has one task.
   mutable std::unique_ptr<BundleJob> job_;
