@@ -68,12 +68,16 @@ SERVICES: Json = {
 _CACHE_ENTRY = {"Cache Entry Identifier": "${id}", "Max cache entry size": "100 MB"}
 _SIGNAL = {"Release Signal Identifier": "${id}"}
 
-# Steps that run both with and without the timed processor, and the relationship that leads on to it.
+# Steps that run both with and without the timed processor, and the relationships that lead on to it.
 PREPARING: dict[str, tuple[Json, str]] = {
     "PutDistributedMapCache": ({"properties": _CACHE_ENTRY}, "success"),
+    "ForkEnrichment": ({}, "original,enrichment"),
     "Notify": ({"properties": _SIGNAL}, "success"),
     "MergeContent": ({"properties": {"Merge Format": "FlowFile Stream, v3", "Maximum Number of Entries": 1},
                       "terminate": ["original"]}, "merged"),
+    "UpdateRecord": ({"properties": {"Record Reader": "reader", "Record Writer": "writer",
+                                     "Replacement Value Strategy": "record-path-value",
+                                     "/items": "arrayOf(/customer, /customer)"}}, "success"),
 }
 
 _RECORDS = {"Record Reader": "reader", "Record Writer": "writer"}
@@ -142,6 +146,7 @@ CASES = {
     "ConvertRecord": Case(_RECORDS | {"Record Writer": "csv"}, input=Input.RECORDS),
     "CountText": Case({"Count Words": True}),
     "CryptographicHashContent": Case(),
+    "DeduplicateRecord": Case(_RECORDS | {"id": "/id"}, _ORIGINAL, Input.RECORDS),
     "DetectDuplicate": Case({"Cache Entry Identifier": "${id}"}, ("non-duplicate",)),
     "DistributeLoad": Case({"Number of Relationships": 3}, ("1", "2", "3"), only_attributes=True),
     "DuplicateFlowFile": Case({"Number of Copies": 1}, each=2),
@@ -161,14 +166,20 @@ CASES = {
     "ExecuteScript": _on_session(_GROOVY | {"Script Body": _MARK.replace("SUCCESS", "REL_SUCCESS")}),
     "ExecuteStreamCommand": Case({"Command Path": "cat"}, ("output stream",), others=("nonzero status",),
                                  share=_PROCESSES),
+    "ExtractRecordSchema": Case({"Record Reader": "reader"}, input=Input.RECORDS),
     "ExtractText": Case({"f": r'^(\S+) \S+ (\S+) \[([^\]]+)\] "(\S+) (\S+) [^"]*" (\d+) (\d+)',
                          "Include Capture Group 0": False}, ("matched",)),
     "FetchDistributedMapCache": Case({"Cache Entry Identifier": "${id}"}, before="PutDistributedMapCache"),
     "FetchFile": Case(input=Input.LISTING, share=_FILES),
     "FlattenJson": Case(input=Input.JSON),
+    "ForkEnrichment": Case({}, _ORIGINAL, only_attributes=True),
+    "ForkRecord": Case(_RECORDS | {"items": "/items"}, _ORIGINAL, Input.RECORDS, before="UpdateRecord"),
     "Funnel": Case(only_attributes=True),
     "GenerateFlowFile": Case({"Batch Size": "#{count}", "File Size": "150 B", "Unique FlowFiles": True},
                              input=Input.NOTHING, large={"Batch Size": 1, "File Size": "#{bytes} B"}),
+    "GenerateRecord": Case({"Record Writer": "writer", "Number of Records": 1, "name": "Name.fullName",
+                            "address": "Address.fullAddress", "born": "DateAndTime.birthday"}, input=Input.NOTHING,
+                           large={"Number of Records": "#{count}"}, share=_PROCESSES),
     "GenerateTableFetch": _table_source("Partition Size", {}),
     "GetFile": Case({"Input Directory": "#{in}"}, input=Input.FILES, share=_FILES),
     "HandleHttpRequest": _ANSWERED,
@@ -177,6 +188,8 @@ CASES = {
     "InvokeHTTP": Case({"HTTP Method": "POST", "HTTP URL": "http://127.0.0.1:#{port}/${id}"}, ("Response",),
                        share=_REQUESTS, peer=accepting_server),
     "InvokeScriptedProcessor": _on_session(_GROOVY | {"Script Body": _MARKER}),
+    "JoinEnrichment": Case({"Original Record Reader": "reader", "Enrichment Record Reader": "reader",
+                            "Record Writer": "writer"}, ("joined",), Input.RECORDS, before="ForkEnrichment"),
     "JoltTransformJSON": Case(_SHIFT, input=Input.JSON),
     "JoltTransformRecord": Case(_RECORDS | _SHIFT, input=Input.RECORDS),
     "ListDatabaseTables": Case(_POOL, input=Input.NOTHING, share=_TABLES, stored=Stored.TABLES),
@@ -218,12 +231,15 @@ CASES = {
     "QueryDatabaseTableRecord": _table_source("Max Rows Per Flow File", {"Record Writer": "writer"}),
     "QueryRecord": Case(_RECORDS | {"large": "SELECT id, amount FROM FLOWFILE WHERE amount > 5000"}, ("large",),
                         Input.RECORDS),
+    "RemoveRecordField": Case(_RECORDS | {"city": "/customer/city"}, input=Input.RECORDS),
+    "RenameRecordField": Case(_RECORDS | {"/customer/city": "town"}, input=Input.RECORDS),
     "ReplaceText": Case({"Search Value": r"(\d+)/(\w+)/(\d{4})", "Replacement Value": "$3-$2-$1"}),
     "RetryFlowFile": Case({"Penalize Retries": False}, ("retry",), only_attributes=True),
     "RouteOnAttribute": Case({"large": "${amount:ge(500)}"}, ("large", "unmatched"), only_attributes=True),
     "RouteOnContent": Case({"Match Requirement": "content must contain match", "failed": r'" [45]\d\d '},
                            ("failed", "unmatched")),
     "RouteText": Case({"Matching Strategy": "Contains", "posts": "POST"}, _ORIGINAL, others=("posts",)),
+    "SampleRecord": Case(_RECORDS | {"Reservoir Size": 1000}, _ORIGINAL, Input.RECORDS),
     "ScriptedFilterRecord": _on_records("record.getValue('amount') > 5000"),
     "ScriptedPartitionRecord": _on_records("record.getValue('paid')"),
     "ScriptedTransformRecord": _on_records("record.setValue('paid', true)\nrecord", ("success",)),

@@ -28,9 +28,10 @@ def flow_with(kind: str, case: Case, is_large: bool, count: int, relationships: 
         answer = {"type": "HandleHttpResponse", "properties": {"HTTP Status Code": 200, "HTTP Context Map": "requests"}}
         return _chain([("request", {"type": "HandleHttpRequest", "properties": case.properties}, "success"),
                        ("timed", answer, "success")])
-    if kind == "ExecuteProcess":
+    if kind in ("ExecuteProcess", "GenerateRecord"):
         # A single pass runs each source once.
-        return {"processors": {f"timed-{number}": timed for number in range(count)}, "connections": []}
+        sources = {f"timed-{number}": timed for number in range(count)}
+        return _chain([("timed", timed, case.counted[0])]) | {"processors": sources}
     supply = [] if case.input in _SOURCES else _supply(kind, case, is_large)
     return _chain([*supply, ("timed", timed, case.counted[0])])
 
@@ -53,8 +54,9 @@ def _supply(kind: str, case: Case, is_large: bool) -> list[_Step]:
 def _chain(steps: list[_Step]) -> Json:
     processors = {name: processor for name, processor, _ in steps}
     name, last, end = steps[-1]
-    processors[name] = last | {"terminate": sorted({*last.get("terminate", []), end})}
+    processors[name] = last | {"terminate": sorted({*last.get("terminate", []), *end.split(",")})}
     named = [value for processor in processors.values() for value in processor.get("properties", {}).values()]
     return {"services": {name: service for name, service in SERVICES.items() if name in named},
             "processors": processors,
-            "connections": [{"from": one[0], "on": one[2], "to": other[0]} for one, other in pairwise(steps)]}
+            "connections": [{"from": one[0], "on": relationship, "to": other[0]}
+                            for one, other in pairwise(steps) for relationship in one[2].split(",")]}

@@ -23,7 +23,6 @@ constexpr auto alternatives = std::to_array<Alternative>({
      "use ConvertRecord, with a reader and a writer for the two formats"},
     {"CryptographicHashAttribute HashAttribute", "use UpdateAttribute with ${name:hash('SHA-256')}"},
     {"DatabaseRecordSink", "use PutDatabaseRecord in the place of the processor that names it"},
-    {"DeduplicateRecord SampleRecord", "use QueryRecord, with SELECT DISTINCT, GROUP BY or LIMIT"},
     {"DeleteFile", "use FetchFile with the Completion Strategy Delete File"},
     {"DistributedMapCacheClientService DistributedMapCacheServer MapCacheClientService MapCacheServer",
      "it is not needed, as the cache is built in: remove it, and give any name in Distributed Cache Service (but "
@@ -31,8 +30,7 @@ constexpr auto alternatives = std::to_array<Alternative>({
     {"EvaluateXQuery", "use EvaluateXPath where an XPath will do"},
     {"ExtractGrok", "use ExtractText with named groups"},
     {"FilterAttribute", "use UpdateAttribute's Delete Attributes Expression"},
-    {"ForkRecord JSLTTransformJSON RemoveRecordField RenameRecordField",
-     "use JoltTransformRecord or JoltTransformJSON"},
+    {"JSLTTransformJSON", "use JoltTransformRecord or JoltTransformJSON"},
     {"GetHTTP PostHTTP", "use InvokeHTTP"},
     {"HashContent", "use CryptographicHashContent"},
     {"InferAvroSchema", "a record reader infers its schema by default"},

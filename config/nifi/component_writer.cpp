@@ -17,9 +17,12 @@
 namespace sluice::nifi {
 namespace {
 
-/// In NiFi, every type that uses a map cache names its client service in this property. Sluice's cache is built in, and
-/// takes the property's value as a namespace.
-constexpr std::string_view cache_client_property = "Distributed Cache Service";
+/// In NiFi, a type that uses a map cache names its client service in one of these properties. Sluice's cache is built
+/// in, and takes the property's value as a namespace.
+bool names_cache_client(const PropertySpec& rules) {
+  return rules.type != PropertyType::service &&
+         (rules.name == "Distributed Cache Service" || rules.name == "Distributed Map Cache client");
+}
 
 /// Whether a script can call Sluice's own services of this kind. For others, such as a pool, it needs NiFi's class.
 bool is_offered_to_workers(std::string_view kind) {
@@ -149,8 +152,7 @@ Json ComponentWriter::write_value(const Property& property, const PropertySpec* 
   }
 
   const std::string id = translator_.resolve(value, owner.group);
-  if (rules != nullptr && rules->name == cache_client_property && rules->type != PropertyType::service)
-    return cache_namespace(id, owner.group);
+  if (rules != nullptr && names_cache_client(*rules)) return cache_namespace(id, owner.group);
   const bool may_name_service = rules == nullptr || is_read_by_users_code(*rules);
   if (may_name_service || rules->type == PropertyType::service) {
     if (Service* service = find_service(id, owner.group)) {

@@ -2,6 +2,7 @@
 #include <array>
 #include <unordered_set>
 
+#include <sluice/flows/modules/records/field_variables.hpp>
 #include <sluice/flows/sdk/records.hpp>
 #include <sluice/flows/sdk/records/record_path_property.hpp>
 #include <sluice/flows/sdk/records/reshaping_task.hpp>
@@ -15,22 +16,12 @@ using records::Record;  // and not sluice::Record
 constexpr auto strategy = "Replacement Value Strategy";
 constexpr auto literal_value = "literal-value";
 
-constexpr AttributeKey field_name = "field.name";
-constexpr AttributeKey field_type = "field.type";
-constexpr AttributeKey field_value = "field.value";
-constexpr AttributeKey record_index = "record.index";
-
 struct Update {
   RecordPath target;
   Expression literal;
   std::optional<RecordPathProperty> source;
   bool counts_records = false;
 };
-
-/// NiFi's names of the types, in the order of TypeKind.
-constexpr auto type_names = std::to_array<std::string_view>(
-    {"STRING", "BOOLEAN", "INT", "LONG", "FLOAT", "DOUBLE", "DECIMAL", "STRING", "ENUM", "UUID", "ARRAY", "ARRAY",
-     "DATE", "TIME", "TIMESTAMP", "ARRAY", "MAP", "RECORD", "CHOICE"});
 
 /// The text as a value of the field's type if it is the exact spelling of one, or else as a string.
 Value typed(std::string_view text, const Type* type, const ValueFormats& formats, Arena& arena) {
@@ -40,18 +31,6 @@ Value typed(std::string_view text, const Type* type, const ValueFormats& formats
   const bool is_same_number = value && value->kind() == Kind::number && PlainNumber::parse(text);
   if (is_same_number) return is_of(*type, Value::number(text)) ? Value::number(text) : string;
   return value && (value->is_temporal() || value->text() == text) ? *value : string;
-}
-
-/// Whether its value may depend on how many records came before. It errs towards yes, as for any computed name.
-bool may_count_records(const Expression& expression) {
-  if (expression.constant()) return false;
-  const std::string_view source = expression.source();
-  for (std::size_t at = source.find("${"); at != std::string_view::npos; at = source.find("${", at + 1)) {
-    const std::size_t name_end = source.find_first_of("$\\:}", at + 1);
-    if (name_end != std::string_view::npos && (source[name_end] == '$' || source[name_end] == '\\')) return true;
-  }
-  return std::ranges::any_of(std::array{"record", "nextInt", "evaluateELString", "Attribute", "#{"},
-                             [&](const char* word) { return source.find(word) != std::string_view::npos; });
 }
 
 /// Several fields make a record, and several values of one field an array.
@@ -115,7 +94,7 @@ class UpdateTask final : public ReshapingTask {
     if (update.counts_records) number_text_ = std::to_string(record.number);
     const std::array variables{
         Variable{field_name, target.name},
-        Variable{field_type, type_names.at(target.type != nullptr ? static_cast<std::size_t>(target.type->kind) : 0)},
+        Variable{field_type, field_type_name(target.type)},
         Variable{record_index, number_text_},
         Variable{field_value, records::to_text(target.value, formats_, old_text_)},
     };

@@ -25,6 +25,11 @@ class CacheClient : public Plain {
         "No service is needed. A name given here is a namespace: only processors with the same name share entries."};
   }
 
+  /// `cache_name` is the namespace. The step's processor must use the cache.
+  static CacheEntry entry_in(std::string_view cache_name, std::string_view identifier, Step& step) {
+    return {step.state(), Encoder().text(cache_name).raw(identifier).take(), step.environment().now()};
+  }
+
   Relationship process(FlowFile& flowfile, Step& step) const final {
     const std::string identifier = identifier_.text(flowfile);
     if (trim(identifier).empty()) {
@@ -41,9 +46,7 @@ class CacheClient : public Plain {
   explicit CacheClient(Setup& setup)
       : cache_name_(setup.text(space_property().name)), identifier_(setup.expression(identifier_property)) {}
 
-  CacheEntry look_up(std::string_view identifier, Step& step) const {
-    return {step.state(), Encoder().text(cache_name_).raw(identifier).take(), step.environment().now()};
-  }
+  CacheEntry look_up(std::string_view identifier, Step& step) const { return entry_in(cache_name_, identifier, step); }
 
  private:
   /// The identifier is not blank.

@@ -1,0 +1,61 @@
+#include <sluice/flows/sdk/records/record_processor.hpp>
+
+namespace sluice::records_module {
+namespace {
+
+constexpr auto cache_size = "Schema Cache Size";
+
+class SchemaTask final : public records::RecordTask {
+ public:
+  SchemaTask(std::string schema, Relationship success) : schema_(std::move(schema)), success_(success) {}
+
+  bool advance(records::RecordContext& /*context*/) override { return false; }
+
+  Relationship finish(FlowFile& flowfile, Step& /*step*/) override {
+    flowfile.set("avro.schema", schema_);
+    return success_;
+  }
+
+ private:
+  std::string schema_;
+  Relationship success_;
+};
+
+class ExtractRecordSchema final : public records::RecordProcessor {
+ public:
+  explicit ExtractRecordSchema(Setup& setup) : RecordProcessor(setup), success_(setup.relationship("success")) {
+    if (setup.has(cache_size)) setup.warn(cache_size, "it has no effect, as schemas need no cache");
+  }
+
+ private:
+  std::unique_ptr<records::RecordTask> task(records::RecordContext& context) const override {
+    return std::make_unique<SchemaTask>(records::to_avro_text(*context.source().schema()), success_);
+  }
+
+  Relationship success_;
+};
+
+}  // namespace
+
+Spec extract_record_schema_spec() {
+  return {
+      .type = "ExtractRecordSchema",
+      .summary = "Puts the schema of a flowfile's records into the attribute `avro.schema`.",
+      .details =
+          "A later reader or writer with the strategy `schema-text-property` uses that attribute by default. The "
+          "records are read only if the reader has to infer the schema.",
+      .properties = {records::record_reader_property(),
+                     {.name = cache_size,
+                      .summary = "Accepted for flows from NiFi. It has no effect.",
+                      .type = PropertyType::integer,
+                      .minimum = 1}},
+      .relationships = {{"success", "The flowfile, with its content unchanged."},
+                        {"failure", "A flowfile whose schema cannot be found."}},
+      .writes = {{"avro.schema", "The schema, in Avro's JSON."}, {"record.error.message", "On a failure: the reason."}},
+      .example = R"({"Record Reader": "reader"})",
+      .create = construct<ExtractRecordSchema>,
+      .nifi = {.dropped_keys = {{"cache-size", "*"}}},
+  };
+}
+
+}  // namespace sluice::records_module
