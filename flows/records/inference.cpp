@@ -1,9 +1,12 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <cstring>
 
+#include <sluice/flows/base/byte_buffer.hpp>
 #include <sluice/flows/base/encoding.hpp>
 #include <sluice/flows/base/error.hpp>
+#include <sluice/flows/base/pooled.hpp>
 #include <sluice/flows/base/short_text.hpp>
 #include <sluice/flows/records/cell_syntax.hpp>
 #include <sluice/flows/records/decimal_number.hpp>
@@ -32,11 +35,48 @@ inline TypeKind integer_type(std::string_view text, std::size_t digits) {
   return std::in_range<std::int32_t>(*number) ? TypeKind::int32 : TypeKind::int64;
 }
 
-/// Adds a text that is printed back unchanged from the number that it spells.
-inline std::optional<PlainNumber> number_in(std::string_view text) {
+/// The number that a text spells, if it is printed back unchanged from that.
+[[gnu::always_inline]] inline std::optional<PlainNumber> number_in(std::string_view text) {
   const std::optional<PlainNumber> number = PlainNumber::parse(text);
   if (!number || number->fraction_digits > 0) return number;
   return text == "-0" || integer_type(text, number->whole_digits) == TypeKind::decimal ? std::nullopt : number;
+}
+
+/// What the first bytes of a cell show. It is the quick answer for most cells, and `unclear` is never wrong.
+struct CellShape {
+  enum class Form { unclear, words, short_number };
+
+  Form form = Form::unclear;
+  std::size_t whole_digits = 0;
+  std::size_t fraction_digits = 0;
+};
+
+/// A short number is an int, or has a fraction and survives a double.
+[[gnu::always_inline]] inline CellShape shape_of(std::string_view text) {
+  using Form = CellShape::Form;
+  if (text.empty()) return {};
+  const auto first = static_cast<unsigned char>(text.front());
+  if (first > '9') {
+    const bool may_be_boolean = ((first | 0x20U) == 't' || (first | 0x20U) == 'f') && (text.size() <= 5 || text.back() <= ' ');
+    return {may_be_boolean ? Form::unclear : Form::words};
+  }
+  const char* at = text.data() + (first == '-' ? 1 : 0);
+  const char* const end = text.data() + text.size();
+  const auto digits = [&] {
+    const char* const start = at;
+    while (at != end && *at >= '0' && *at <= '9') ++at;
+    return static_cast<std::size_t>(at - start);
+  };
+  const bool starts_with_zero = at != end && *at == '0';
+  const std::size_t whole = digits();
+  if (whole == 0) return {};
+  if (at != end && *at != '.') return {*at > ' ' && (*at | 0x20) != 'e' ? Form::words : Form::unclear};
+  if (starts_with_zero && (whole > 1 || (first == '-' && at == end))) return {};
+  if (at == end) return {whole < 10 ? Form::short_number : Form::unclear, whole};
+  ++at;
+  const std::size_t fraction = digits();
+  if (at != end || fraction == 0 || whole + fraction > double_digits) return {};
+  return {Form::short_number, whole, fraction};
 }
 
 /// For a text that spells a number in a format that is not the default: that number as JSON spells it.
@@ -67,8 +107,8 @@ struct Facts {
 
   std::uint32_t bits = 0;
   TextColumnProfile texts;
-  std::int64_t whole_digits = 0;
-  std::int64_t fraction_digits = 0;
+  std::uint32_t whole_digits = 0;
+  std::uint32_t fraction_digits = 0;
 
   bool has(std::uint32_t any_of) const { return (bits & any_of) != 0; }
   bool has(TypeKind kind) const { return has(bit(kind)); }
@@ -95,28 +135,73 @@ struct Observations {
 
   std::unique_ptr<Observations> elements;
   std::vector<std::unique_ptr<Observations>> members;
-  std::unordered_map<std::string_view, std::size_t> index;
+  std::unique_ptr<std::unordered_map<std::string_view, std::size_t>> index;  ///< if there are many members
 };
+
+/// Keeps a thread's used Observations, since a small flowfile would spend much of its time on allocating them.
+class ObservationsPool {
+ public:
+  static ObservationsPool& of_this_thread() {
+    thread_local ObservationsPool pool;
+    return pool;
+  }
+
+  std::unique_ptr<Observations> take(std::string_view name) {
+    if (spare_.empty()) spare_.push_back(std::make_unique<Observations>());
+    std::unique_ptr<Observations> seen = std::move(spare_.back());
+    spare_.pop_back();
+    if (!is_same_text(seen->name, name)) seen->name = name;
+    return seen;
+  }
+
+  /// Takes them in reverse, so that the next record of the same shape gets each with its name.
+  void take_back_members(Observations& seen) {
+    for (; !seen.members.empty() && spare_.size() < max_spares; seen.members.pop_back()) {
+      Observations& member = *seen.members.back();
+      if (member.name.size() > max_spares || member.index) continue;
+      take_back_members(member);
+      member.members.clear();
+      member.elements.reset();
+      member.facts = {};
+      spare_.push_back(std::move(seen.members.back()));
+    }
+  }
+
+ private:
+  static constexpr std::size_t max_spares = 256;
+
+  std::vector<std::unique_ptr<Observations>> spare_;
+};
+
+/// Any count beyond `max_decimal_digits` has the same effect.
+std::uint32_t capped(std::size_t plain_digits, std::int64_t digits) {
+  return static_cast<std::uint32_t>(
+      std::min(std::max(static_cast<std::int64_t>(plain_digits), digits), max_decimal_digits + 1));
+}
 
 /// For a number with an exponent, or with more digits than any double keeps.
 Facts facts_of_long_number(std::string_view text, const PlainNumber& plain) {
   const std::optional<DecimalNumber> numeral = DecimalNumber::parse(text);
   return {.bits = Facts::bit(numeral && numeral->survives_double() ? TypeKind::float64 : TypeKind::decimal),
-          .whole_digits = std::max<std::int64_t>(static_cast<std::int64_t>(plain.whole_digits),
-                                                 numeral ? numeral->whole_digits() : INT32_MAX),
-          .fraction_digits = std::max<std::int64_t>(static_cast<std::int64_t>(plain.fraction_digits),
-                                                    numeral ? numeral->fraction_digits() : 0)};
+          .whole_digits = capped(plain.whole_digits, numeral ? numeral->whole_digits() : INT32_MAX),
+          .fraction_digits = capped(plain.fraction_digits, numeral ? numeral->fraction_digits() : 0)};
 }
 
-[[gnu::always_inline]] inline Facts facts_of_number(std::string_view text, const std::optional<PlainNumber>& plain) {
+Facts facts_of_number(std::string_view text, const std::optional<PlainNumber>& plain) {
   const bool is_short = plain && plain->whole_digits + plain->fraction_digits <= double_digits;
   if (!plain || (!is_short && plain->fraction_digits > 0)) {
     return facts_of_long_number(text, plain.value_or(PlainNumber()));
   }
   const TypeKind kind = plain->fraction_digits > 0 ? TypeKind::float64 : integer_type(text, plain->whole_digits);
   return {.bits = Facts::bit(kind) | (is_short ? 0 : Facts::long_integer),
-          .whole_digits = static_cast<std::int64_t>(plain->whole_digits),
-          .fraction_digits = static_cast<std::int64_t>(plain->fraction_digits)};
+          .whole_digits = capped(plain->whole_digits, 0),
+          .fraction_digits = capped(plain->fraction_digits, 0)};
+}
+
+Facts facts_of_short_number(const CellShape& shape) {
+  return {.bits = Facts::bit(shape.fraction_digits > 0 ? TypeKind::float64 : TypeKind::int32),
+          .whole_digits = static_cast<std::uint32_t>(shape.whole_digits),
+          .fraction_digits = static_cast<std::uint32_t>(shape.fraction_digits)};
 }
 
 Facts facts_of_temporal(const Value& temporal) {
@@ -126,22 +211,28 @@ Facts facts_of_temporal(const Value& temporal) {
 }
 
 /// Writes all that the type depends on.
-void summarize(const Observations& seen, Encoder& out) {
+void summarize(const Observations& seen, ByteBuffer& out) {
   const Facts& facts = seen.facts;
-  out.text(seen.name).number(facts.bits).number(facts.texts.summary());
-  if (facts.needs_decimal()) out.integer(facts.whole_digits).integer(facts.fraction_digits);
-  out.flag(seen.elements != nullptr).number(seen.members.size());
+  const bool is_decimal = facts.needs_decimal();
+  const std::array<std::uint32_t, 4> numbers{
+      facts.bits,
+      facts.texts.summary() << 24U | (is_decimal ? facts.whole_digits << 8U | facts.fraction_digits : 0),
+      static_cast<std::uint32_t>(2 * seen.members.size() + (seen.elements ? 1 : 0)),
+      static_cast<std::uint32_t>(seen.name.size())};
+  char* const at = out.extend(sizeof numbers + seen.name.size());
+  std::memcpy(at, numbers.data(), sizeof numbers);
+  copy_text(seen.name, at + sizeof numbers);
   if (seen.elements) summarize(*seen.elements, out);
   for (const auto& member : seen.members) summarize(*member, out);
 }
 
 std::optional<Type> number_type(const Facts& facts) {
   if (facts.needs_decimal()) {
-    const std::int64_t precision = facts.whole_digits + facts.fraction_digits;
+    const std::uint32_t precision = facts.whole_digits + facts.fraction_digits;
     if (precision > max_decimal_digits) return Type{.kind = TypeKind::string};
     return Type{.kind = TypeKind::decimal,
-                .precision = static_cast<std::uint32_t>(precision),
-                .scale = static_cast<std::uint32_t>(facts.fraction_digits)};
+                .precision = precision,
+                .scale = facts.fraction_digits};
   }
   for (const TypeKind kind : {TypeKind::float64, TypeKind::int64, TypeKind::int32}) {
     if (facts.has(kind)) return Type{.kind = kind, .is_inferred = true};
@@ -231,7 +322,7 @@ struct SchemaInference::State {
       case Kind::string:
         return add_string(seen, value.text());
       case Kind::number:
-        return note(seen, facts_of_number(value.text(), PlainNumber::parse(value.text())));
+        return add_number(seen, value.text());
       case Kind::null:
         return note(seen, {Facts::bit(TypeKind::unknown)});
       case Kind::boolean:
@@ -270,24 +361,35 @@ struct SchemaInference::State {
         (facts.bits & ~before.bits & visible) != 0 || !is_same_type(scalar_type(before), scalar_type(seen.facts));
   }
 
+  [[gnu::always_inline]] void add_number(Observations& seen, std::string_view text) {
+    const CellShape shape = shape_of(text);
+    if (shape.form == CellShape::Form::short_number) return note(seen, facts_of_short_number(shape));
+    note(seen, facts_of_number(text, PlainNumber::parse(text)));
+  }
+
   [[gnu::always_inline]] void add_string(Observations& seen, std::string_view text) {
     if (typing == Typing::typed && !finds_temporals) return note(seen, {Facts::bit(TypeKind::string)});
     if (typing == Typing::textual && has_plain_numbers) {
-      if (const std::optional<PlainNumber> number = number_in(text)) return note(seen, facts_of_number(text, number));
+      const CellShape shape = shape_of(text);
+      if (shape.form == CellShape::Form::short_number) return note(seen, facts_of_short_number(shape));
+      if (shape.form == CellShape::Form::words && !finds_temporals) {
+        return note(seen, {Facts::bit(TypeKind::string), TextColumnProfile::of_words()});
+      }
     }
     note(seen, facts_of_text(text));
   }
 
-  /// For a string that add_string() has not taken for a plain number.
   Facts facts_of_text(std::string_view text) const {
     Facts facts;
     if (typing == Typing::textual) {
-      if (const auto digits = has_plain_numbers ? std::nullopt : respelled_number(text, formats.numbers)) {
+      if (text == "true" || text == "false") return {Facts::bit(TypeKind::boolean)};
+      if (has_plain_numbers) {
+        if (const std::optional<PlainNumber> number = number_in(text)) return facts_of_number(text, number);
+      } else if (const std::optional<std::string> digits = respelled_number(text, formats.numbers)) {
         facts = facts_of_number(*digits, number_in(*digits));
         if (*digits != text) facts.bits |= Facts::respelled;
         return facts;
       }
-      if (text == "true" || text == "false") return {Facts::bit(TypeKind::boolean)};
       if (is_blank(text)) return {Facts::bit(TypeKind::unknown) | Facts::blank};
       if (text.front() <= '9' && text.back() <= '9' &&
           std::ranges::all_of(text, [](char c) { return c >= '0' && c <= '9'; })) {
@@ -332,9 +434,9 @@ struct SchemaInference::State {
 
   std::size_t place_of(Observations& seen, std::string_view name) {
     if (seen.members.size() <= max_unindexed_members) {
-      const auto found = std::ranges::find_if(seen.members, [&](const auto& member) { return member->name == name; });
+      const auto found = std::ranges::find_if(seen.members, [&](const auto& member) { return is_same_text(member->name, name); });
       if (found != seen.members.end()) return static_cast<std::size_t>(found - seen.members.begin());
-    } else if (const auto found = seen.index.find(name); found != seen.index.end()) {
+    } else if (const auto found = seen.index->find(name); found != seen.index->end()) {
       return found->second;
     }
     has_changed = is_watched;
@@ -345,10 +447,13 @@ struct SchemaInference::State {
           "schema in which they are the keys of a map",
           max_fields);
     }
-    seen.members.push_back(std::make_unique<Observations>(Observations{.name = std::string(name)}));
-    for (std::size_t next = seen.index.size();
-         seen.members.size() > max_unindexed_members && next < seen.members.size(); ++next) {
-      seen.index[seen.members[next]->name] = next;
+    if (seen.members.empty()) seen.members.reserve(max_unindexed_members / 2);
+    seen.members.push_back(ObservationsPool::of_this_thread().take(name));
+    if (seen.members.size() > max_unindexed_members) {
+      if (!seen.index) seen.index = std::make_unique<decltype(seen.index)::element_type>();
+      for (std::size_t next = seen.index->size(); next < seen.members.size(); ++next) {
+        seen.index->emplace(seen.members[next]->name, next);
+      }
     }
     return seen.members.size() - 1;
   }
@@ -389,7 +494,7 @@ struct SchemaInference::State {
 SchemaInference::SchemaInference(Typing typing, ValueFormats formats)
     : state_(std::make_unique<State>(State{typing, std::move(formats)})) {}
 
-SchemaInference::~SchemaInference() = default;
+SchemaInference::~SchemaInference() { ObservationsPool::of_this_thread().take_back_members(state_->top); }
 
 void SchemaInference::add(const Value& object) { state_->add(state_->top, object); }
 
@@ -408,14 +513,14 @@ std::size_t SchemaInference::field_count() const { return state_->field_count; }
 
 // Small flowfiles come by the thousand with a few shapes. They share a Schema, and so whatever is cached for it.
 SchemaPtr SchemaInference::schema() const {
-  constexpr std::size_t max_summary_bytes = 4096;
+  constexpr std::size_t max_summary_bytes = 8192;
   thread_local std::array<std::pair<std::string, SchemaPtr>, 32> recent;
-  Encoder out;
-  summarize(state_->top, out.flag(state_->typing == Typing::textual));
-  if (out.size() > max_summary_bytes) return state_->schema_of(state_->top);
-  std::string summary = out.take();
-  auto& known = recent[digest(summary).low % recent.size()];
-  if (known.first != summary) known = {std::move(summary), state_->schema_of(state_->top)};
+  const Pooled<ByteBuffer> out;
+  out->push_back(static_cast<char>(state_->typing));
+  summarize(state_->top, *out);
+  if (out->size() > max_summary_bytes) return state_->schema_of(state_->top);
+  auto& known = recent[digest(out->view()).low % recent.size()];
+  if (known.first != out->view()) known = {std::string(out->view()), state_->schema_of(state_->top)};
   return known.second;
 }
 

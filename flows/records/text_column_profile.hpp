@@ -12,6 +12,13 @@ namespace sluice::records {
 /// A summary of the cells in one column that stay strings. It decides Type::compared_as.
 class TextColumnProfile {
  public:
+  /// Of a text that spells neither a number nor a boolean.
+  static TextColumnProfile of_words() {
+    TextColumnProfile profile;
+    profile.seen_ = words;
+    return profile;
+  }
+
   void add(std::string_view text, const NumberFormat& format);
 
   void add(const TextColumnProfile& other) { seen_ |= other.seen_; }

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include <sluice/flows/base/error.hpp>
+#include <sluice/flows/base/short_text.hpp>
 #include <sluice/flows/records/decimal_number.hpp>
 #include <sluice/flows/records/value.hpp>
 
@@ -39,14 +40,14 @@ Value spell(Real number, Arena& arena) {
 
 Value* Value::find(std::string_view name) const {
   const std::span<Member> all = members();
-  const auto found = std::ranges::find(all, name, &Member::name);
+  const auto found = std::ranges::find_if(all, [&](const Member& member) { return is_same_text(member.name, name); });
   return found == all.end() ? nullptr : &found->value;
 }
 
 std::string_view Arena::keep(std::string_view text) {
   if (text.empty()) return "";
   auto* const copy = static_cast<char*>(allocate(text.size(), 1));
-  std::ranges::copy(text, copy);
+  copy_text(text, copy);
   return {copy, text.size()};
 }
 
@@ -88,9 +89,10 @@ void Arena::set(Value& object, std::string_view name, Value value) {
     *existing = value;
     return;
   }
-  const std::span<Member> members = make<Member>(object.members().size() + 1);
-  std::ranges::copy(object.members(), members.begin());
-  members.back() = {keep(name), value};
+  const std::size_t count = object.members().size() + 1;
+  const std::span members(static_cast<Member*>(allocate(count, sizeof(Member))), count);
+  std::uninitialized_copy_n(object.members().data(), count - 1, members.data());
+  std::construct_at(&members.back(), Member{keep(name), value});
   object = Value::object(members).with_avro_tag(object.avro_tag());
 }
 

@@ -39,10 +39,12 @@ JOBS = [
      {"/k": "${field.value:toUpper()}", "/id": "${field.value:replace('777', 'x')}", "/new": "1"}, ["success"]),
     ("UpdateRecord", TO_CSV, {"/n": "${record.index}"}, ["success"]),
     ("PartitionRecord", TO_JSON, {"k": "/k"}, ["success", "original"]),
+    ("PartitionRecord", service("AvroRecordSetWriter"), {"k": "/k"}, ["success", "original"]),
     ("ValidateRecord", TO_CSV, {}, ["valid", "invalid"]),
     ("LookupRecord", TO_JSON, {"Lookup Service": "table", "key": "/id", "Result RecordPath": "/found"}, ["success"]),
     ("JoltTransformRecord", TO_JSON, {"Jolt Transform": "Shift", "Jolt Specification": '{"id": "a.b", "k": "c"}'},
      ["success", "original"]),
+    ("SplitRecord", TO_CSV, {"Records Per Split": 4000}, ["splits", "original"]),
     ("CalculateRecordStats", None, {"k": "/k", "id": "/id"}, ["success"]),
 ]
 

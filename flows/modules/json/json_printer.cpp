@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include <sluice/flows/modules/json/json_printer.hpp>
@@ -22,6 +23,12 @@ bool needs_escapes(std::string_view text) {
     return (has_below(word, ' ') | has_below(word ^ (each_byte * '"'), 1) | has_below(word ^ (each_byte * '\\'), 1)) &
            (each_byte * 0x80U);
   };
+  if (text.size() >= sizeof(std::uint32_t) && text.size() < sizeof each_byte) {
+    std::array<char, sizeof each_byte> ends{};
+    std::memcpy(ends.data(), text.data(), sizeof(std::uint32_t));
+    std::memcpy(ends.data() + sizeof(std::uint32_t), text.data() + text.size() - sizeof(std::uint32_t), sizeof(std::uint32_t));
+    return needs(ends.data()) != 0;
+  }
   if (text.size() < sizeof each_byte) {
     return std::ranges::any_of(text, [](unsigned char byte) { return byte < ' ' || byte == '"' || byte == '\\'; });
   }

@@ -143,52 +143,48 @@ class JsonParser final : public RecordParser, public CuttableParser {
   json::Value tree_;
 };
 
-/// For small content, which is often a message with one object. Any other goes to a JsonParser.
-class SmallJsonParser final : public RecordParser {
+/// For content that is one small object, as a message often is. It is parsed only once, even to infer its schema.
+class LoneObjectParser final : public ReadAheadCapableParser {
  public:
-  SmallJsonParser(Content content, const JsonRules& rules) : content_(std::move(content)), rules_(rules) {}
+  /// Returns null unless the content is plainly one valid object.
+  static std::unique_ptr<RecordParser> of(const Content& content, const JsonRules& rules) {
+    auto parser = std::make_unique<LoneObjectParser>();
+    Arena& arena = parser->arena_;
+    const std::span<char> bytes = arena.make<char>(content.size());
+    const std::string_view text(bytes.data(), content.read(0, bytes));
+    const std::size_t start = text.find_first_not_of(spaces);
+    if (start == std::string_view::npos || text[start] != '{') return nullptr;
+    thread_local json::TokenList tokens;
+    const json::Token* const object = tokens.scan_document(text, rules.options.max_string);
+    const std::optional<Value> fields = object != nullptr ? view_tokens(*object, nullptr, arena) : std::nullopt;
+    if (!fields) return nullptr;
+    // A string that had escapes is in the token list, and not in the text.
+    parser->fields_ = text.find('\\') != std::string_view::npos ? arena.keep(*fields) : *fields;
+    parser->line_ += std::ranges::count(text.substr(0, start), '\n');
+    parser->size_ = text.size();
+    return parser;
+  }
 
   bool next(Record& record) override {
-    if (general_) return general_->next(record);
-    if (std::exchange(has_begun_, true)) return false;
-    if (const std::optional<Value> object = read_lone_object(record.arena)) {
-      record.fields = *object;
-      record.is_verbatim = true;
-      return true;
-    }
-    general_ = std::make_unique<JsonParser>(content_, rules_);
-    return general_->next(record);
+    if (std::exchange(is_done_, true)) return false;
+    record.fields = fields_;
+    record.is_verbatim = true;
+    return true;
   }
 
-  std::uint64_t progress() const override {
-    if (general_) return general_->progress();
-    return has_begun_ ? content_.size() : 0;
-  }
+  std::uint64_t progress() const override { return is_done_ ? size_ : 0; }
+  std::uint64_t line() const override { return line_; }
 
-  std::string location() const override {
-    if (general_) return general_->location();
-    const std::string text = content_.text();
-    return line_location(1 + std::ranges::count(text.substr(0, text.find('{')), '\n'));
-  }
+  /// Null, since the record points only into the parser.
+  const std::shared_ptr<std::string>& memory() const override { return no_buffer_; }
 
  private:
-  /// The result is stored entirely in the arena. Returns nothing unless the content is plainly one valid object.
-  std::optional<Value> read_lone_object(Arena& arena) const {
-    const std::span<char> bytes = arena.make<char>(content_.size());
-    const std::string_view text(bytes.data(), content_.read(0, bytes));
-    const std::size_t start = text.find_first_not_of(spaces);
-    if (start == std::string_view::npos || text[start] != '{') return std::nullopt;
-    thread_local json::TokenList tokens;
-    const json::Token* const object = tokens.scan_document(text, rules_.options.max_string);
-    const std::optional<Value> fields = object != nullptr ? view_tokens(*object, nullptr, arena) : std::nullopt;
-    // A string that had escapes is in the token list, and not in the text.
-    return fields && text.find('\\') != std::string_view::npos ? arena.keep(*fields) : fields;
-  }
-
-  Content content_;
-  const JsonRules& rules_;
-  bool has_begun_ = false;
-  std::unique_ptr<JsonParser> general_;
+  Arena arena_;
+  Value fields_;
+  std::shared_ptr<std::string> no_buffer_;
+  std::uint64_t line_ = 1;
+  std::uint64_t size_ = 0;
+  bool is_done_ = false;
 };
 
 /// Cuts between two objects: at the comma in a list, and otherwise at the second object.
@@ -248,7 +244,7 @@ std::unique_ptr<ContentCutter> JsonParser::cutter() const {
 
 std::unique_ptr<RecordParser> json_record_parser(const Content& content, const JsonRules& rules) {
   if (content.size() <= max_lone_object_bytes && !rules.starting_field && rules.leniency == json::Leniency::none) {
-    return std::make_unique<SmallJsonParser>(content, rules);
+    if (std::unique_ptr<RecordParser> lone = LoneObjectParser::of(content, rules)) return lone;
   }
   return std::make_unique<JsonParser>(content, rules);
 }

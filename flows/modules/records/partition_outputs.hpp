@@ -12,7 +12,7 @@
 
 namespace sluice::records_module {
 
-/// If the writer's printer can be forked, all partitions share one sink, and each is little more than its bytes.
+/// If the writer's printer allows it, all partitions share one sink, and each is little more than its bytes.
 /// Otherwise each has a sink of its own. Partitions are numbered from 0.
 class PartitionOutputs {
  public:
@@ -46,6 +46,7 @@ class PartitionOutputs {
   records::RecordContext& context_;
   std::vector<Partition> partitions_;
   std::unique_ptr<records::RecordSink> fork_;
+  bool shares_sink_ = false;
   std::string printed_;
   std::string trailer_;  ///< what follows the last record
 };

@@ -32,7 +32,7 @@ class SplitJob final : public Resumable::Job {
     outputs_.begin_turn(step.content());
     spent_bytes_ = 0;
     try {
-      if (!source_) open(flowfile);
+      if (!source_) open(flowfile, step);
       turn_start_ = source_->progress();
       while (!source_->prepare()) {
         if (is_turn_over()) return std::nullopt;
@@ -52,14 +52,14 @@ class SplitJob final : public Resumable::Job {
   std::string position() const override { return is_counted_ ? progress_.encode() : std::string(); }
 
  private:
-  void open(const FlowFile& flowfile) {
+  void open(const FlowFile& flowfile, Step& step) {
     if (!is_counted_) {
       const std::string text = settings_.size.text(flowfile);
       const std::optional<std::int64_t> size = parse_integer(trim(text));
       if (!size || *size < 1) throw Error("{} is {}, and must be 1 or more", records_per_split, quote(text));
       size_ = *size;
     }
-    source_ = settings_.reader->open(flowfile);
+    source_ = settings_.reader->open(flowfile, records::RecordReadMode::conformed, step.executor());
   }
 
   bool is_turn_over() {

@@ -64,7 +64,20 @@ class StepApplier {
 
   const Match* member(const Match& from, const Type* type, std::size_t index) const {
     const auto& [name, value] = from.value.members()[index];
-    return context_.keep({value, member_type(type, name, index), &from, name, index, Match::Position::member});
+    return member(from, value, member_type(type, name, index), name, index);
+  }
+
+  /// It is filled in place, which is much faster than a copy of what has just been written.
+  const Match* member(const Match& from, const Value& value, const Type* own, std::string_view name,
+                      std::size_t index) const {
+    Match& match = context_.arena.make<Match>(1).front();
+    match.value = value;
+    match.type = own;
+    match.parent = &from;
+    match.name = name;
+    match.index = index;
+    match.position = Match::Position::member;
+    return &match;
   }
 
   const Match* element(const Match& from, const Type* type, std::size_t index) const {
@@ -88,7 +101,7 @@ class StepApplier {
     }
     if (found != all.end()) return out_.push_back(member(from, type, found - all.begin()));
     const Type* const missing_type = is_known ? member_type(type, name, SIZE_MAX) : nullptr;
-    out_.push_back(context_.keep({{}, missing_type, &from, name, SIZE_MAX, Match::Position::member}));
+    out_.push_back(member(from, {}, missing_type, name, SIZE_MAX));
   }
 
   void members(const Match& from) {

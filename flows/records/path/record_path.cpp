@@ -6,8 +6,12 @@
 namespace sluice::records {
 
 const Match* PathSubject::root() const {
-  return &(arena_.make<Match>(1).front() = {
-               .value = fields_, .type = type_, .name = "root", .position = Match::Position::root});
+  Match& root = arena_.make<Match>(1).front();
+  root.value = fields_;
+  root.type = type_;
+  root.name = "root";
+  root.position = Match::Position::root;
+  return &root;
 }
 
 // Adding a field moves its neighbours, so a match knows its place by indexes and not by an address.

@@ -19,6 +19,7 @@ struct alignas(64) Block {
     std::string_view ragged;
     std::uint64_t line;
     std::uint64_t progress;
+    bool is_verbatim;
   };
 
   /// Adds the parser's next record, after `visit` has seen it. Returns false at the end.
@@ -28,7 +29,7 @@ struct alignas(64) Block {
     const auto& buffer = parser.memory();
     if (memory.empty() || memory.back() != buffer) memory.push_back(buffer);
     visit(scratch);
-    entries.push_back({scratch.fields, scratch.cell_count_error, parser.line(), parser.progress()});
+    entries.push_back({scratch.fields, scratch.cell_count_error, parser.line(), parser.progress(), std::exchange(scratch.is_verbatim, false)});
     return true;
   }
 
@@ -61,6 +62,7 @@ class ReadAheadParser final : public RecordParser {
     const Block::Entry& entry = current_.entries[given_++];
     record.fields = entry.fields;
     record.cell_count_error = entry.ragged;
+    record.is_verbatim = entry.is_verbatim;
     line_ = entry.line;
     progress_ = entry.progress;
     return true;
@@ -118,6 +120,7 @@ class ReplayingParser final : public RecordParser {
   bool next(Record& record) override {
     if (given_ == block_.entries.size()) return false;
     record.fields = block_.entries[given_].fields;
+    record.is_verbatim = block_.entries[given_].is_verbatim;
     record.cell_count_error = block_.entries[given_++].ragged;
     return true;
   }

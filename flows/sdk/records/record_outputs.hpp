@@ -3,7 +3,7 @@
 // The outputs of a record processor: contents that are written side by side, in bounded memory. Not thread-safe.
 
 #include <cstddef>
-#include <deque>
+#include <list>
 #include <memory>
 
 #include <sluice/flows/sdk/records/record_writer.hpp>
@@ -108,8 +108,8 @@ class RecordOutputs {
   void spill();
   void write_rest(std::string& bytes, Content& content);
 
-  std::deque<RecordOutput> outputs_;
-  std::deque<RawOutput> raw_outputs_;
+  std::list<RecordOutput> outputs_;
+  std::list<RawOutput> raw_outputs_;
   ContentWriter* writer_ = nullptr;
   std::size_t held_bytes_ = 0;
   std::uint64_t turn_bytes_ = 0;

@@ -55,13 +55,13 @@ class RecordPrinter {
   virtual bool restart() { return false; }
 
   /// Returns a printer with which another thread can print records for this one, or null if the format does not allow
-  /// that. Only its print() is called, and what that prints must not depend on earlier records. A printer that can be
-  /// forked must be able to restart(), and its end() must not depend on which records there were, or on how many more
-  /// than one.
+  /// that. What its print() gives must not depend on earlier records. If the fork can restart(), many contents may share
+  /// one printer: append() must then add just the bytes that it is given, except for the first record, and end() must
+  /// print the same after any number of records.
   virtual std::unique_ptr<RecordPrinter> fork() const { return nullptr; }
 
-  /// In place of print(): takes what a fork printed for one or more records. Unless they are the first, it must add
-  /// just those bytes.
+  /// In place of print(): takes what a fork printed for one or more records, in one call of its print() for each.
+  /// The result must be that of print().
   virtual void append(std::string_view printed, std::string& out) { out += printed; }
 
   /// Whether records are converted to the schema even when it is inherited.
@@ -140,8 +140,8 @@ class RecordSink {
   void write(const Record& record);
   void finish();
 
-  /// Returns a sink with which another thread can print records, or null if the format does not allow that. Call only
-  /// its print().
+  /// Returns a sink with which another thread can print records, or null if the format does not allow that. Give it
+  /// records only through print().
   std::unique_ptr<RecordSink> fork() const;
 
   /// For a fork: adds the record to `printed`. Throws CoercionError.

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <sluice/flows/base/short_text.hpp>
 #include <sluice/flows/records/avro_tags.hpp>
 #include <sluice/flows/records/coercion.hpp>
 #include <sluice/flows/records/decimal_number.hpp>
@@ -30,6 +31,17 @@ bool covers(const Type& type, const Value& value) {
   if (type.kind != (value.kind() == Kind::array ? TypeKind::array : TypeKind::map)) return false;
   const auto fits = [&](const Value& item) { return covers(type.items.front(), item); };
   return std::ranges::all_of(value.elements(), fits) && std::ranges::all_of(value.members(), fits, &Member::value);
+}
+
+/// The quick answer for most values. If it is false, ask covers().
+[[gnu::always_inline]] inline bool plainly_covers(const Type& type, const Value& value) {
+  if (value.kind() == Kind::string) return type.kind == TypeKind::string;
+  if (value.kind() == Kind::boolean) return type.kind == TypeKind::boolean;
+  if (value.kind() != Kind::number) return false;
+  if (type.kind == TypeKind::float64) return true;
+  const std::size_t safe_digits = type.kind == TypeKind::int32 ? 9 : (type.kind == TypeKind::int64 ? 18 : 0);
+  return value.text().size() <= safe_digits &&
+         std::ranges::all_of(value.text(), [](char c) { return c >= '0' && c <= '9'; });
 }
 
 /// The type without the fields of its records, which it gains again as values have them.
@@ -103,10 +115,15 @@ Type type_of_new_field(const Value& value, const Type* like) {
 }  // namespace
 
 bool covers(const Schema& schema, const Value& object) {
-  std::size_t guess = 0;
+  const std::vector<Field>& fields = schema.fields();
+  std::size_t next = 0;
   return std::ranges::all_of(object.members(), [&](const Member& member) {
-    const std::optional<std::size_t> index = schema.find(member.name, guess++);
-    return index && covers(schema.fields()[*index].type, member.value);
+    if (next >= fields.size() || !is_same_text(fields[next].name, member.name)) {
+      next = schema.find(member.name).value_or(fields.size());
+      if (next == fields.size()) return false;
+    }
+    const Type& type = fields[next++].type;
+    return plainly_covers(type, member.value) || covers(type, member.value);
   });
 }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include <sluice/flows/modules/records/services/avro_layout_cache.hpp>
 #include <sluice/flows/sdk/avro.hpp>
@@ -44,12 +45,24 @@ class AvroPrinter final : public RecordPrinter {
   }
 
   void print(const Record& record, std::string& out) override {
-    arena_.clear();
-    formats::avro::put_datum(known_->layout, record.fields, {formats_, arena_}, container_ ? block_.datums : out);
-    if (!container_) return;
-    ++block_.count;
-    // Each open printer holds a block, and only compression gains from a large one.
-    if (block_.datums.size() >= kibibytes(container_->codec->name == "null" ? 8 : 64).bytes) put_block(out);
+    if (is_framed_) return print_framed(record, out);
+    put_datum(record, container_ ? block_.datums : out);
+    if (container_) count_datum(out);
+  }
+
+  std::unique_ptr<RecordPrinter> fork() const override {
+    auto forked = std::make_unique<AvroPrinter>(known_, nullptr, formats_);
+    forked->is_framed_ = is_framed_ || container_;
+    return forked;
+  }
+
+  void append(std::string_view printed, std::string& out) override {
+    if (!container_) return RecordPrinter::append(printed, out);
+    for (std::size_t at = 0, size = 0; at < printed.size(); at += sizeof size + size) {
+      std::memcpy(&size, &printed[at], sizeof size);
+      block_.datums += printed.substr(at + sizeof size, size);
+      count_datum(out);
+    }
   }
 
   void end(std::string& out) override {
@@ -57,11 +70,31 @@ class AvroPrinter final : public RecordPrinter {
     block_.datums.shrink_to_fit();
   }
 
-  bool restart() override { return !container_; }
+  bool restart() override { return !container_ && !is_framed_; }
 
   std::string mime_type() const override { return "application/avro-binary"; }
 
  private:
+  void put_datum(const Record& record, std::string& out) {
+    arena_.clear();
+    formats::avro::put_datum(known_->layout, record.fields, {formats_, arena_}, out);
+  }
+
+  /// Puts its size before the datum, so that append() ends each block where print() would.
+  void print_framed(const Record& record, std::string& out) {
+    std::size_t size = 0;
+    const std::size_t start = out.append(sizeof size, '\0').size();
+    put_datum(record, out);
+    size = out.size() - start;
+    std::memcpy(&out[start - sizeof size], &size, sizeof size);
+  }
+
+  void count_datum(std::string& out) {
+    ++block_.count;
+    // Each open printer holds a block, and only compression gains from a large one.
+    if (block_.datums.size() >= kibibytes(container_->codec->name == "null" ? 8 : 64).bytes) put_block(out);
+  }
+
   void put_block(std::string& out) {
     container_->put_block(block_, out);
     block_.count = 0;
@@ -73,6 +106,7 @@ class AvroPrinter final : public RecordPrinter {
   const ValueFormats& formats_;
   formats::avro::Block block_;
   Arena arena_;
+  bool is_framed_ = false;  ///< it is the fork of a container's printer
 };
 
 class AvroRecordSetWriter final : public RecordWriter {
