@@ -90,21 +90,25 @@ void ContentAppender::ensure_space(std::uint64_t bytes) {
   if (is_disk_full) close_file(FileContents::pieces);
 }
 
-void ContentAppender::write(std::string_view bytes) {
-  if (bytes.empty()) return;
+void ContentAppender::admit(std::uint64_t bytes) {
   is_used_ = true;
   if (is_refusing_) refuse("the flowfiles queued further on need the room on the disk", SpaceRequest::output(0));
+  if (output_bytes_ == 0) space_before_output_ = budget_.free_space();
+  if (bytes > space_ensured_) ensure_space(bytes);
+  space_ensured_ -= bytes;
+  output_bytes_ += bytes;
+}
+
+void ContentAppender::write(std::string_view bytes) {
+  if (bytes.empty()) return;
   if (piece_start_ > 0 && file_size_ - piece_start_ + bytes.size() > small_piece_bytes)
     close_file(FileContents::pieces);
-  if (output_bytes_ == 0) space_before_output_ = budget_.free_space();
-  if (bytes.size() > space_ensured_) ensure_space(bytes.size());
+  admit(bytes.size());
   guarded([&] {
     if (!file_) open_file(bytes.size());
     file_->append(bytes);
   });
-  space_ensured_ -= bytes.size();
   file_size_ += bytes.size();
-  output_bytes_ += bytes.size();
 }
 
 Content ContentAppender::finish() {
@@ -144,6 +148,25 @@ std::shared_ptr<const void> ContentAppender::hold() {
   std::shared_ptr<const void> hold = hold_.lock();
   if (!hold && first_id_ != 0) hold_ = hold = store_->hold(first_id_);
   return hold;
+}
+
+/// The file has the name of a content file for a moment, so that the next start removes it after a crash.
+std::unique_ptr<File> ContentAppender::open_scratch() {
+  try {
+    const std::shared_ptr<content::StoredFile> name = store_->reserve({{budget_.next_directory(shared_file_bytes)}}, 0);
+    const std::string path = store_->locate(name->id()).path();
+    std::unique_ptr<File> file = store_->files().open(path, OpenMode::create_private);
+    store_->files().remove(path);
+    return file;
+  } catch (const FileError& error) {
+    throw Outage(error.what());
+  }
+}
+
+/// An entry with no file carries the size, as that of an input does before it is linked.
+std::shared_ptr<const void> ContentAppender::reserve_scratch(std::uint64_t bytes) {
+  admit(bytes);
+  return store_->reserve({{store_->directories().front()}, bytes}, 0);
 }
 
 void ContentAppender::reserve_space_for(const Backlog& backlog) {

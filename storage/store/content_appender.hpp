@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <sluice/flows/model/content.hpp>
+#include <sluice/flows/model/scratch_space.hpp>
 #include <sluice/storage/space/reclaimer.hpp>
 
 namespace sluice::store {
@@ -13,7 +14,7 @@ namespace sluice::store {
 /// The ContentWriter of one task. It packs small pieces of content into shared files of a few megabytes, and gives each
 /// large piece a file of its own. So a commit syncs few files, and a small flowfile keeps little else on the disk. It
 /// throws NoRoom rather than fill the disk. Not thread-safe.
-class ContentAppender final : public ContentWriter {
+class ContentAppender final : public ContentWriter, public ScratchSpace {
  public:
   /// It may outlive `budget` and `reclaimer`, but must not be used then.
   ContentAppender(std::shared_ptr<content::ContentStore> store, space::DiskBudget& budget, space::Reclaimer& reclaimer)
@@ -27,6 +28,9 @@ class ContentAppender final : public ContentWriter {
   std::shared_ptr<const void> hold() override;
   Content copy(File& source, std::stop_token stop) override;
   Content adopt(const std::string& path, File& source, std::stop_token stop) override;
+
+  std::unique_ptr<File> open_scratch() override;
+  std::shared_ptr<const void> reserve_scratch(std::uint64_t bytes) override;
 
   // For the actor that owns it, between runs.
 
@@ -50,6 +54,7 @@ class ContentAppender final : public ContentWriter {
   template <class Write>
   void guarded(Write write);
   [[noreturn]] void refuse(const std::string& reason, const SpaceRequest& wanted);
+  void admit(std::uint64_t bytes);
   void ensure_space(std::uint64_t bytes);
   void require_space_to_copy(std::uint64_t bytes, const std::stop_token& stop);
   void open_file(std::uint64_t bytes);
