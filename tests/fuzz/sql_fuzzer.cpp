@@ -18,6 +18,7 @@ std::vector<std::string> seeds() {
       "SELECT * FROM FLOWFILE WHERE id > \0 AND name LIKE 'a%\0' ESCAPE '!' ORDER BY 1 DESC NULLS LAST LIMIT 2 OFFSET 1"s,
       "SELECT name, COUNT(*), SUM(price), AVG(DISTINCT id), MAX(d) FROM FLOWFILE GROUP BY name HAVING MIN(id) < 9",
       "SELECT a.id, b.\"name\" FROM FLOWFILE a LEFT JOIN FLOWFILE b ON a.id = b.code WHERE a.ok IS NOT TRUE",
+      "SELECT name, GROUPING(name), MAX(v) FROM FLOWFILE, UNNEST(ARRAY[id, 1]) AS u(v) GROUP BY ROLLUP(name, ok)",
       "WITH t AS (SELECT id FROM FLOWFILE) SELECT id FROM t UNION ALL SELECT 1 EXCEPT SELECT code FROM FLOWFILE",
       "SELECT DISTINCT id FROM FLOWFILE f WHERE EXISTS (SELECT 1 FROM FLOWFILE WHERE id IN (f.id, 2)) -- note"};
   for (const char* term :
@@ -27,6 +28,9 @@ std::vector<std::string> seeds() {
         "EXTRACT(YEAR FROM d), DATE '2024-01-31', TIMESTAMP '2024-01-31 10:00:00', CURRENT_DATE",
         "ROUND(price, 1), TRUNCATE(price, -1), FLOOR(price), POWER(id, 2), MOD(id, 2), ABS(id)",
         "ROW_NUMBER() OVER (PARTITION BY name ORDER BY id), COALESCE(name, 'x'), NULLIF(id, 1)",
+        "d + INTERVAL '1-2' YEAR TO MONTH, TIMESTAMPDIFF(DAY, d, CURRENT_DATE), FLOOR(d TO WEEK)",
+        "LISTAGG(DISTINCT name, '-') WITHIN GROUP (ORDER BY id DESC), STDDEV(price), MEDIAN(id)",
+        "SUM(id) OVER (ORDER BY price RANGE BETWEEN 1 PRECEDING AND CURRENT ROW)",
         "RPATH_STRING(name, '/'), REPLACE(name, 'a', 'b'), CHAR_LENGTH(name)"}) {
     all.push_back("SELECT "s + term + " FROM FLOWFILE");
   }

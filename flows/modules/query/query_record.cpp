@@ -41,8 +41,7 @@ class QueryTask final : public records::RecordTask {
     try {
       if (!query_) start(route, context);
       const std::uint64_t before = query_->spent();
-      const bool has_more = query_->advance(sql::Resources::of(context.step()),
-                                            [&](const records::Record& row) { outputs_.back()->write(row); });
+      const bool has_more = query_->advance(sql::Resources::of(context.step()), *outputs_.back());
       context.count_work(query_->spent() - before);
       if (!has_more) {
         query_.reset();
@@ -125,6 +124,9 @@ class QueryRecord final : public records::RecordProcessor {
     return std::make_unique<QueryTask>(settings_, reader().formats());
   }
 
+  /// A query verifies the guess only for the fields that it needs, which may not be all that the next one does.
+  bool allows_guessed_schema() const override { return settings_.routes.size() == 1; }
+
   void mark_failure(FlowFile& flowfile) const override { flowfile.set(route_attribute, "failure"); }
 
   QuerySettings settings_;
@@ -151,9 +153,11 @@ Spec query_record_spec() {
                       "true"},
                      digits(default_precision, "The digits of a `DECIMAL` that a cast gives no size.", "10", 1),
                      digits(default_scale, "How many of those follow the point.", "0", 0)},
-      .dynamic_properties = PropertySpec{.name = "relationship name",
-                                         .summary = "A `SELECT`. An expression in it is a value, and never SQL.",
-                                         .expressions = Expressions::flowfile},
+      .dynamic_properties =
+          PropertySpec{.name = "relationship name",
+                       .summary = "A `SELECT`. An expression within it is a value, and never SQL. One "
+                                  "that stands alone gives the whole query.",
+                       .expressions = Expressions::flowfile},
       .relationships = {{"original", "The flowfile, once all queries have run."},
                         {"failure", "A flowfile for which any query fails. Then no result is sent."}},
       .writes = {{route_attribute, "The relationship that the flowfile took."},

@@ -40,7 +40,7 @@ class JoinInput {
   records::Record* next();
 
   const char* name() const { return name_; }
-  const records::RecordSource& source() const { return *source_; }
+  records::RecordSource& source() const { return *source_; }
 
  private:
   [[noreturn]] void fail(const Error& error) const;

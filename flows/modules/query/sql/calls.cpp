@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <cctype>
 
 #include <sluice/flows/modules/query/sql/translator.hpp>
 #include <sluice/flows/sdk/records.hpp>
@@ -11,15 +10,15 @@ namespace {
 
 using enum records::TypeKind;
 
+/// SQLite allows a function 127 arguments.
 constexpr std::size_t any_number = 100;
 
 struct Function {
   std::string_view name;
   std::size_t least;
   std::size_t most;
-  /// An operation, or else a pattern of SQLite's own functions over text. Empty if Translator::function() has a rule.
-  std::string_view sql;
-  records::TypeKind result;  ///< `decimal` stands for that of the first argument, as a number
+  std::string_view operation;  ///< empty if Translator::function() has a rule
+  records::TypeKind result;    ///< `decimal` stands for that of the first argument, as a number
 };
 
 constexpr auto functions = std::to_array<Function>({
@@ -27,20 +26,20 @@ constexpr auto functions = std::to_array<Function>({
     {"CARDINALITY", 1, 1, "cardinality", int32},
     {"CEIL", 1, 1, "ceil", decimal},
     {"CEILING", 1, 1, "ceil", decimal},
-    {"CHARACTER_LENGTH", 1, 1, "s_count(length({}))", int32},
-    {"CHAR_LENGTH", 1, 1, "s_count(length({}))", int32},
+    {"CHARACTER_LENGTH", 1, 1, "length", int32},
+    {"CHAR_LENGTH", 1, 1, "length", int32},
     {"COALESCE", 2, any_number, "", unknown},
     {"CONCAT", 1, 10 * any_number, "", string},
     {"EXP", 1, 1, "exp", float64},
     {"FLOOR", 1, 1, "floor", decimal},
-    {"LENGTH", 1, 1, "s_count(length({}))", int32},
+    {"LENGTH", 1, 1, "length", int32},
     {"LN", 1, 1, "ln", float64},
     {"LOG10", 1, 1, "log10", float64},
     {"LOWER", 1, 1, "lower", string},
     {"MOD", 2, 2, "", unknown},
     {"NULLIF", 2, 2, "", unknown},
     {"POWER", 2, 2, "power", float64},
-    {"REPLACE", 3, 3, "replace({}, {}, {})", string},
+    {"REPLACE", 3, 3, "replace", string},
     {"ROUND", 1, 2, "round", decimal},
     {"SQRT", 1, 1, "sqrt", float64},
     {"SUBSTRING", 2, 3, "substring", string},
@@ -48,39 +47,17 @@ constexpr auto functions = std::to_array<Function>({
     {"UPPER", 1, 1, "upper", string},
 });
 
-struct Unit {
-  std::string_view name;
-  std::string_view pattern;
-};
-
-constexpr auto units = std::to_array<Unit>({{"YEAR", "yyyy"},
-                                            {"QUARTER", "Q"},
-                                            {"MONTH", "M"},
-                                            {"DAY", "d"},
-                                            {"DAYOFMONTH", "d"},
-                                            {"DOY", "D"},
-                                            {"DAYOFYEAR", "D"},
-                                            {"HOUR", "H"},
-                                            {"MINUTE", "m"},
-                                            {"SECOND", "s"}});
-
-std::string capitals(std::string text) {
-  std::ranges::transform(text, text.begin(), [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
-  return text;
-}
+}  // namespace
 
 bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
   return std::ranges::find(names, name) != names.end();
 }
 
-}  // namespace
-
 Term Translator::call() {
-  const std::string name = capitals(tokens_.take().text);
+  const std::string name = tokens_.take_capitals();
   tokens_.expect("(");
-  if (is_one_of(name, {"COUNT", "SUM", "AVG", "MIN", "MAX", "ROW_NUMBER", "RANK", "DENSE_RANK", "LAG", "LEAD"})) {
-    return aggregate(name);
-  }
+  if (std::optional<Term> aggregated = aggregate_call(name)) return std::move(*aggregated);
+  if (std::optional<Term> windowed = window_call(name)) return std::move(*windowed);
   Term term;
   if (name == "CAST") {
     term = cast();
@@ -94,19 +71,19 @@ Term Translator::call() {
   } else if (name == "POSITION") {
     const Term part = as_text(sum());
     tokens_.expect("IN");
-    term = make("s_count(instr({}, {}))", {as_text(sum()), part}, {int32});
-  } else if (name == "EXTRACT") {
-    const std::string unit = capitals(tokens_.name());
-    tokens_.expect("FROM");
-    term = extract(unit, expression());
-  } else if (std::ranges::find(units, name, &Unit::name) != units.end()) {
-    term = extract(name, expression());
+    term = apply("position", {part, as_text(sum())}, {int32});
+  } else if (name == "GROUPING" || name == "GROUPING_ID") {
+    term = grouping_call();
+  } else if (std::optional<Term> temporal = temporal_call(name)) {
+    term = std::move(*temporal);
   } else {
     Terms arguments = tokens_.is_at(")") ? Terms() : list();
     for (const char* word : {"FROM", "FOR"}) {
       if (name == "SUBSTRING" && tokens_.accept(word)) arguments.push_back(expression());
     }
-    term = function(name, std::move(arguments));
+    const bool takes_unit = is_one_of(name, {"FLOOR", "CEIL", "CEILING"}) && arguments.size() == 1;
+    term = takes_unit && tokens_.accept("TO") ? rounded_to_unit(arguments.front(), name != "FLOOR")
+                                              : function(name, std::move(arguments));
   }
   tokens_.expect(")");
   return term;
@@ -120,28 +97,22 @@ Term Translator::function(const std::string& name, Terms arguments) {
   }
   const Term first = arguments.front();
   if (name == "MOD") return arithmetic("mod", first, arguments.back());
-  if (name == "NULLIF")
-    return make("CASE WHEN {} THEN NULL ELSE {} END", {comparison("eq", arguments), first}, first.type);
+  if (name == "NULLIF") return chosen({comparison("eq", arguments), literal({}), first}, first.type);
 
   records::Type type = found->result == float64 ? real_type() : records::Type{found->result};
   if (found->result == decimal) type = number_type(first, first);
-  if (!found->sql.empty() && !found->sql.ends_with(')')) return apply(found->sql, arguments, type);
+  if (!found->operation.empty()) return apply(found->operation, arguments, type);
 
-  const bool is_coalesce = name == "COALESCE";
-  std::string pattern = is_coalesce ? "coalesce(" : "(";
-  for (Term& argument : arguments) {
-    if (is_coalesce) type = records::merge(type, argument.type);
-    if (!is_coalesce) argument = as_text(argument);
-    if (&argument != &arguments.front()) pattern += is_coalesce ? ", " : " || ";
-    pattern += "{}";
+  if (name == "COALESCE") {
+    for (const Term& argument : arguments) type = records::merge(type, argument.type);
+    return make_node("coalesce(" + places(arguments.size()) + ")", arguments, type, Node::Kind::coalesce);
   }
-  return make(found->sql.empty() ? pattern + ")" : std::string(found->sql), arguments, type);
-}
-
-Term Translator::extract(std::string_view unit, const Term& temporal) {
-  const auto* const found = std::ranges::find(units, unit, &Unit::name);
-  if (found == units.end()) throw Error("cannot extract {}; {}", unit, suggest(unit, names_of(units)));
-  return apply("extract", {temporal, literal(records::Value::string(found->pattern))}, {int64});
+  Terms joined;
+  for (Term& argument : arguments) {
+    if (joined.size() == any_number) joined = {apply("concat", joined, type)};
+    joined.push_back(std::move(argument));
+  }
+  return apply("concat", joined, type);
 }
 
 Term Translator::record_path(const std::string& name) {
@@ -174,14 +145,13 @@ Term Translator::trim() {
   if (tokens_.is_at_any({"LEADING", "TRAILING", "BOTH"})) tokens_.take();
   const Term space = literal(records::Value::string(" "));
   const Term first = tokens_.is_at("FROM") ? space : as_text(expression());
-  return make(name + "({}, {})", tokens_.accept("FROM") ? Terms{as_text(expression()), first} : Terms{first, space},
-              {string});
+  return apply(name, tokens_.accept("FROM") ? Terms{as_text(expression()), first} : Terms{first, space}, {string});
 }
 
 Term Translator::cast() {
   const Term term = expression();
   tokens_.expect("AS");
-  const std::string name = capitals(tokens_.name());
+  const std::string name = tokens_.take_capitals();
   if (name == "DOUBLE") tokens_.accept("PRECISION");
   std::optional<std::int64_t> size;
   std::int64_t scale = 0;
@@ -215,62 +185,6 @@ Term Translator::cast() {
   if (name == "TIME") return apply("time", {term}, {time});
   if (name == "TIMESTAMP") return apply("timestamp", {term}, {timestamp});
   throw Error("cannot cast to {}", name);
-}
-
-Term Translator::aggregate(const std::string& name) {
-  const bool is_rank = is_one_of(name, {"ROW_NUMBER", "RANK", "DENSE_RANK"});
-  const bool is_shift = name == "LAG" || name == "LEAD";
-  const bool is_distinct = !tokens_.accept("ALL") && tokens_.accept("DISTINCT");
-  Term argument = is_rank || (name == "COUNT" && tokens_.accept("*")) ? Term() : expression();
-  if (name == "SUM" || name == "AVG") {
-    argument = apply("number", {argument}, number_type(argument, argument));
-  }
-  std::string inner = argument.sql.empty() ? "" : fmt::format("{}{{}}", is_distinct ? "DISTINCT " : "");
-  if (is_shift && tokens_.accept(",")) inner += fmt::format(", {}", tokens_.count());
-  tokens_.expect(")");
-
-  Terms operands = argument.sql.empty() ? Terms() : Terms{collated(argument)};
-  std::string rest = "(" + inner + ")";
-  if (tokens_.is_at("(", 1) && tokens_.accept("FILTER")) {
-    tokens_.expect("(");
-    tokens_.expect("WHERE");
-    operands.push_back(condition());
-    tokens_.expect(")");
-    rest += " FILTER (WHERE {})";
-  }
-  if (is_rank || is_shift || tokens_.is_at("OVER")) {
-    operands.push_back(window());
-    rest += " OVER ({})";
-  } else {
-    levels_.back().is_aggregate = true;
-    for (Term& operand : operands) operand.ungrouped.clear();
-  }
-  const auto count = [&](const std::string& counter) {
-    return make("s_count(" + counter + rest + ")", operands, {int64});
-  };
-  if (is_rank || name == "COUNT") return count(name);
-  if ((name == "MIN" || name == "MAX") && argument.has_typed_strings() && argument.is_number()) {
-    return apply("plain_number", {make(name + rest, operands, {})},
-                 records::merge(number_type(argument, argument), argument.type));
-  }
-  if (name != "SUM" && name != "AVG") return make(name + rest, operands, argument.type);
-  const Term total = make("s_sum" + rest, operands, argument.type);
-  return name == "SUM" ? total : arithmetic("divide", total, count("COUNT"));
-}
-
-Term Translator::window() {
-  tokens_.expect("OVER");
-  tokens_.expect("(");
-  std::string sql;
-  if (tokens_.accept("PARTITION")) {
-    tokens_.expect("BY");
-    for (const Term& key : list()) {
-      sql += fmt::format("{} {}", sql.empty() ? "PARTITION BY" : ",", collated(output(key)).sql);
-    }
-  }
-  sql += order_by({});
-  tokens_.expect(")");
-  return {sql};
 }
 
 }  // namespace sluice::query_module::sql

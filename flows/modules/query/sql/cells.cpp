@@ -12,9 +12,6 @@
 namespace sluice::query_module::sql {
 namespace {
 
-/// The first byte is this plus the Kind.
-constexpr unsigned first_tag = 0xF5;
-
 /// A string has a tag only if it is compared as another kind.
 constexpr char number_text_tag = static_cast<char>(first_tag + static_cast<unsigned>(records::Kind::string));
 constexpr char boolean_text_tag = static_cast<char>(first_tag + static_cast<unsigned>(records::Kind::object) + 1);
@@ -25,6 +22,9 @@ bool is_tagged_text(std::string_view cell) {
 
 /// This and then an AvroTag stand before the cell of a value that has one. Alone, it is the cell of a null.
 constexpr char avro_mark = static_cast<char>(first_tag + static_cast<unsigned>(records::Kind::null));
+
+constexpr std::string_view true_cell = "\366true";
+constexpr std::string_view false_cell = "\366false";
 
 bool has_avro_tag(std::string_view cell) { return cell.size() > 1 && cell.front() == avro_mark; }
 
@@ -75,7 +75,7 @@ void encode(const records::Value& value, std::string& out) {
     const auto size = static_cast<std::uint32_t>(out.size() - start - sizeof(std::uint32_t));
     std::memcpy(&out[start], &size, sizeof size);
   };
-  if (value.avro_tag() != records::AvroTag::none) {
+  if (value.avro_tag() != records::AvroTag::none && !value.is_null()) {
     out += avro_mark;
     put(out, value.avro_tag());
   }
@@ -139,24 +139,27 @@ records::Value decode(std::string_view cell, records::Arena& arena) {
 std::string_view to_cell(const records::Value& value, std::string& buffer) {
   const bool is_plain_text = value.compared_as() == records::Kind::string && value.avro_tag() == records::AvroTag::none;
   if (is_plain_text) return value.text().empty() ? "" : value.text();
+  if (value.kind() == records::Kind::boolean) return value.is_true() ? true_cell : false_cell;
   buffer.clear();
   encode(value, buffer);
   return buffer;
 }
 
-void set_result(sqlite3_context* context, const records::Value& value, std::string& buffer) {
-  if (value.is_null()) return sqlite3_result_null(context);
-  if (value.kind() == records::Kind::boolean) return sqlite3_result_int(context, value.is_true() ? 1 : 0);
-  const std::string_view cell = to_cell(value, buffer);
-  sqlite3_result_text(context, cell.data(), static_cast<int>(cell.size()), SQLITE_TRANSIENT);
+records::Value from_cell(std::string_view cell, records::Arena& arena) { return decode(cell, arena); }
+
+std::string_view cell_of(sqlite3_value* value) {
+  const int type = sqlite3_value_type(value);
+  if (type == SQLITE_NULL) return null_cell;
+  if (type == SQLITE_INTEGER) return sqlite3_value_int(value) != 0 ? true_cell : false_cell;
+  const auto* const bytes = static_cast<const char*>(sqlite3_value_blob(value));
+  return {bytes != nullptr ? bytes : "", static_cast<std::size_t>(sqlite3_value_bytes(value))};
 }
 
-records::Value from_cell(sqlite3_value* cell, records::Arena& arena) {
-  const int type = sqlite3_value_type(cell);
-  if (type == SQLITE_NULL) return {};
-  if (type == SQLITE_INTEGER) return records::Value::boolean(sqlite3_value_int(cell) != 0);
-  const auto* const bytes = static_cast<const char*>(sqlite3_value_blob(cell));
-  return decode({bytes != nullptr ? bytes : "", static_cast<std::size_t>(sqlite3_value_bytes(cell))}, arena);
+void set_result(sqlite3_context* context, std::string_view cell) {
+  const std::string_view bare = without_avro_tag(cell);
+  if (bare == null_cell) return sqlite3_result_null(context);
+  if (bare.starts_with(true_cell.front())) return sqlite3_result_int(context, bare == true_cell ? 1 : 0);
+  sqlite3_result_text(context, cell.data(), static_cast<int>(cell.size()), SQLITE_TRANSIENT);
 }
 
 int compare_as_typed(const records::Value& one, const records::Value& other) {

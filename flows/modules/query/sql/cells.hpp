@@ -16,15 +16,23 @@ struct sqlite3_value;
 
 namespace sluice::query_module::sql {
 
-/// For a value that is not null. A boolean is text here, which sorts among strings such as `True`. The view lasts as
+/// The first byte of a cell is this plus the Kind.
+inline constexpr unsigned first_tag = 0xF5;
+inline constexpr char number_tag = static_cast<char>(first_tag + static_cast<unsigned>(records::Kind::number));
+inline constexpr std::string_view null_cell = "\365";
+
+/// Null and booleans are text here too, and a boolean sorts among strings such as `True`. The view lasts as
 /// long as the value and `buffer`.
 std::string_view to_cell(const records::Value& value, std::string& buffer);
 
-/// Sets the value as the result of an SQLite function or column.
-void set_result(sqlite3_context* context, const records::Value& value, std::string& buffer);
+/// The inverse of to_cell(). Its texts point into the cell.
+records::Value from_cell(std::string_view cell, records::Arena& arena);
 
-/// Its texts point into the cell.
-records::Value from_cell(sqlite3_value* cell, records::Arena& arena);
+/// The cell for one of SQLite's values, which it may point into.
+std::string_view cell_of(sqlite3_value* value);
+
+/// Sets the cell as the result of an SQLite function or column.
+void set_result(sqlite3_context* context, std::string_view cell);
 
 /// For two values that are compared as the same kind, numbers or booleans, and may be strings. `08` equals 8. `1e3` and
 /// `+5` may be codes, so each sorts beside its number and equals only itself.

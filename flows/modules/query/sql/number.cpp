@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <limits>
 
 #include <sluice/flows/modules/query/sql/number.hpp>
 #include <sluice/flows/sdk/errors.hpp>
@@ -19,7 +20,7 @@ records::DecimalNumber numeral_of(std::string_view digits) {
 }
 
 void check_divisor(const Number& divisor) {
-  if (divisor.real() == 0) throw Error("division by zero");
+  if (divisor.is_zero()) throw Error("division by zero");
 }
 
 int sign_of(const records::DecimalNumber& numeral) {
@@ -38,13 +39,31 @@ Number Number::of_real(double real) {
 }
 
 Number Number::parse(std::string_view digits) {
+  // Most numbers are short, positive and have no exponent.
+  if (digits.size() <= std::numeric_limits<std::int64_t>::digits10) {
+    std::int64_t units = 0;
+    std::size_t point = digits.size() - 1;
+    std::size_t at = 0;
+    for (; at < digits.size() && digits[at] >= '.' && digits[at] <= '9'; ++at) {
+      if (digits[at] == '.') {
+        point = at;
+      } else {
+        units = units * 10 + (digits[at] - '0');
+      }
+    }
+    if (at == digits.size()) {
+      Number number(units);
+      number.scale_ = static_cast<std::int32_t>(at - 1 - point);
+      return number;
+    }
+  }
   const std::optional<records::PlainNumber> plain = records::PlainNumber::parse(digits);
   if (plain && plain->whole_digits + plain->fraction_digits <= max_digits) {
     Number number;
     for (const char c : digits) {
       if (c >= '0') number.units_ = number.units_ * 10 + (c - '0');
     }
-    number.scale_ = static_cast<std::int64_t>(plain->fraction_digits);
+    number.scale_ = static_cast<std::int32_t>(plain->fraction_digits);
     return digits.front() == '-' ? -number : number;
   }
   const records::DecimalNumber numeral = numeral_of(digits);
@@ -139,12 +158,15 @@ double Number::real() const {
 
 records::Value Number::value(records::Arena& arena) const {
   if (is_real_) return arena.real(real_);
+  if (scale_ == 0 && units_ == static_cast<std::int64_t>(units_))
+    return arena.integer(static_cast<std::int64_t>(units_));
   std::string text = fmt::format("{:0{}}", units_, scale_ + (units_ < 0 ? 2 : 1));
   if (scale_ > 0) text.insert(text.size() - scale_, 1, '.');
   return records::Value::number(arena.keep(text));
 }
 
 int compare_numbers(std::string_view one, std::string_view other) {
+  if (one.starts_with('-') && other.starts_with('-')) return compare_numbers(other.substr(1), one.substr(1));
   const std::optional<records::PlainNumber> a = records::PlainNumber::parse(one);
   const std::optional<records::PlainNumber> b = records::PlainNumber::parse(other);
   if (a && b && one.front() != '-' && other.front() != '-') {

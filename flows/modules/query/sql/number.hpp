@@ -33,6 +33,7 @@ class Number {
   /// With just that many digits after the point. A negative count rounds to tens, hundreds and so on.
   Number rounded(std::int64_t digits, Rounding rounding) const;
 
+  bool is_zero() const { return units_ == 0 && real_ == 0; }
   double real() const;
   records::Value value(records::Arena& arena) const;
 
@@ -45,8 +46,8 @@ class Number {
 
   // SQLite aligns the state of an aggregate to 8 bytes only, so copy a Number in and out of that.
   Wide units_ = 0;
-  std::int64_t scale_ = 0;
   double real_ = 0;
+  std::int32_t scale_ = 0;
   bool is_real_ = false;
 };
 

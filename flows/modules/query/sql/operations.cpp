@@ -5,7 +5,6 @@
 #include <sluice/flows/modules/query/sql/cells.hpp>
 #include <sluice/flows/modules/query/sql/operations.hpp>
 #include <sluice/flows/sdk/errors.hpp>
-#include <sluice/flows/sdk/expressions.hpp>
 #include <sluice/flows/sdk/records.hpp>
 #include <sluice/flows/sdk/text.hpp>
 
@@ -18,43 +17,11 @@ using In = const Operands&;
 /// A number further from 1 than this many digits is spelled with an exponent.
 constexpr std::int64_t max_plain_digits = 40;
 
-records::Value as_text(const records::Value& value, records::Arena& arena) {
-  static const records::ValueFormats seconds{time::DatePattern("yyyy-MM-dd"), time::DatePattern("HH:mm:ss"),
-                                             time::DatePattern("yyyy-MM-dd HH:mm:ss")};
-  if (value.kind() <= records::Kind::string) return records::Value::string(value.text());
-  std::string buffer;
-  std::string text(records::to_text(value, seconds, buffer));
-  if (const std::int32_t nanos = value.instant().nanos; nanos != 0) {
-    text += nanos % 1'000'000 == 0 ? fmt::format(".{:03}", nanos / 1'000'000) : fmt::format(".{:09}", nanos);
-  }
-  return records::Value::string(arena.keep(text));
-}
-
-[[noreturn]] void refuse(const records::Value& value, std::string_view wanted) {
-  records::Arena arena;
-  throw Error("{} is not {}", quote(as_text(value, arena).text()), wanted);
-}
-
 records::Value as_boolean(const records::Value& value) {
   if (value.kind() == records::Kind::boolean) return value;
   const bool is_true = equals_ignoring_case(trim(value.text()), "true");
   if (!is_true && !equals_ignoring_case(trim(value.text()), "false")) refuse(value, "a boolean");
   return records::Value::boolean(is_true);
-}
-
-/// Text is ISO 8601, or has the reader's pattern. Digits are milliseconds only in a number: 20240105 may be a day.
-records::Value as_temporal_of(records::Kind kind, const records::Value& value, const records::ValueFormats& formats) {
-  if (value.is_temporal()) return records::as_temporal(kind, value);
-  const std::string_view text = trim(value.text());
-  for (const records::Kind written :
-       {kind, records::Kind::timestamp, kind == records::Kind::time ? kind : records::Kind::date}) {
-    std::optional<records::Value> temporal;
-    if (formats.pattern(written)) temporal = formats.parse(written, text);
-    if (!temporal && (value.kind() == records::Kind::number || !parse_integer(text)))
-      temporal = records::ValueFormats().parse(written, text);
-    if (temporal) return records::as_temporal(kind, *temporal);
-  }
-  refuse(value, kind == records::Kind::time ? "a time" : "a date or a timestamp");
 }
 
 /// Strings compare as text, unless one is compared as a number or a boolean and the other spells such a value too.
@@ -72,6 +39,8 @@ int compare_strings(const records::Value& one, const records::Value& other) {
 
 int compare(const records::Value& one, const records::Value& other, In in) {
   const auto either = [&](records::Kind kind) { return one.kind() == kind || other.kind() == kind; };
+  if (one.kind() == records::Kind::number && other.kind() == one.kind())
+    return compare_numbers(one.text(), other.text());
   if (one.is_container() || other.is_container()) throw Error("an array, a map or a record cannot be compared");
   if (one.is_temporal() || other.is_temporal()) {
     const records::Kind kind = either(records::Kind::time) ? records::Kind::time : records::Kind::timestamp;
@@ -118,32 +87,25 @@ records::Value same(In in) {
   return records::Value::boolean(in[0].is_null() || in[1].is_null() ? in[0].kind() == in[1].kind() : order(in) == 0);
 }
 
-Number number(In in, std::size_t index) { return Number::parse(as_number(in[index], in.arena).text()); }
-double real(In in, std::size_t index) { return number(in, index).real(); }
+double real(In in, std::size_t index) { return in.number(index).real(); }
 records::Value of_real(In in, double result) { return Number::of_real(result).value(in.arena); }
-
-std::int64_t whole(In in, std::size_t index) {
-  const std::optional<std::int64_t> result = parse_integer(as_number(in[index], in.arena).text());
-  if (!result) refuse(in[index], "a whole number");
-  return *result;
-}
 
 records::Value add(In in) {
   Number sum;
-  for (std::size_t index = 0; index < in.values.size(); ++index) sum = sum + number(in, index);
+  for (std::size_t index = 0; index < in.values.size(); ++index) sum = sum + in.number(index);
   return sum.value(in.arena);
 }
 
 template <Rounding rounding>
 records::Value round(In in) {
-  return number(in, 0).rounded(in.values.size() > 1 ? whole(in, 1) : 0, rounding).value(in.arena);
+  return in.number(0).rounded(in.values.size() > 1 ? in.whole(1) : 0, rounding).value(in.arena);
 }
 
 /// The second operand is how many bits it has.
 records::Value to_integer(In in) {
-  const records::Value result = number(in, 0).rounded(0, Rounding::towards_zero).value(in.arena);
+  const records::Value result = in.number(0).rounded(0, Rounding::towards_zero).value(in.arena);
   const std::optional<std::int64_t> integer = parse_integer(result.text());
-  const std::int64_t bits = whole(in, 1);
+  const std::int64_t bits = in.whole(1);
   if (!integer || (*integer < 0 ? ~*integer : *integer) >> (bits - 1) != 0) {
     refuse(in[0], fmt::format("within the range of {} bits", bits));
   }
@@ -151,42 +113,12 @@ records::Value to_integer(In in) {
 }
 
 records::Value to_decimal(In in) {
-  const records::Value result = number(in, 0).rounded(whole(in, 2), Rounding::towards_zero).value(in.arena);
+  const records::Value result = in.number(0).rounded(in.whole(2), Rounding::towards_zero).value(in.arena);
   if (records::DecimalNumber::parse(result.text()).value_or(records::DecimalNumber()).whole_digits() >
-      whole(in, 1) - whole(in, 2)) {
+      in.whole(1) - in.whole(2)) {
     refuse(in[0], fmt::format("within the range of a DECIMAL({},{})", in[1].text(), in[2].text()));
   }
   return result;
-}
-
-template <auto change>
-records::Value change_case(In in) {
-  expression::Scratch scratch;
-  return records::Value::string(in.arena.keep(change(as_text(in[0], in.arena).text(), scratch).text()));
-}
-
-records::Value substring(In in) {
-  std::string_view rest = as_text(in[0], in.arena).text();
-  const auto pass = [&](std::int64_t count) {
-    for (; count > 0 && !rest.empty(); --count) rest.remove_prefix(first_character(rest).size());
-  };
-  const std::int64_t first = std::max<std::int64_t>(whole(in, 1), INT32_MIN);
-  pass(first - 1);
-  if (in.values.size() < 3) return records::Value::string(rest);
-  const std::string_view tail = rest;
-  if (whole(in, 2) < 0) refuse(in[2], "a length");
-  pass(whole(in, 2) + std::min<std::int64_t>(first - 1, 0));
-  return records::Value::string(tail.substr(0, tail.size() - rest.size()));
-}
-
-/// The second operand is a pattern that gives a number.
-records::Value extract(In in) {
-  static const CompileCache<time::DatePattern> patterns;
-  const bool is_time = in[0].kind() == records::Kind::time;
-  const records::Value temporal = is_time ? in[0] : as_temporal_of(records::Kind::timestamp, in[0], in.formats);
-  const std::string text =
-      patterns.get(in[1].text()).format(temporal.instant(), is_time ? time::TimeZone() : time::TimeZone::local());
-  return as_number(records::Value::string(in.arena.keep(text)), in.arena);
 }
 
 records::Value item(In in) {
@@ -195,8 +127,14 @@ records::Value item(In in) {
     return found != nullptr ? *found : records::Value();
   }
   if (in[0].kind() != records::Kind::array) refuse(in[0], "an array, a map or a record");
-  const std::int64_t place = whole(in, 1);
+  const std::int64_t place = in.whole(1);
   return place >= 1 && place <= std::ssize(in[0].elements()) ? in[0].elements()[place - 1] : records::Value();
+}
+
+records::Value array(In in) {
+  const std::span<records::Value> elements = in.arena.make<records::Value>(in.values.size());
+  std::ranges::copy(in.values, elements.begin());
+  return records::Value::array(elements);
 }
 
 records::Value cardinality(In in) {
@@ -236,27 +174,48 @@ records::Value follow_path(In in) {
     }
   }
   if (found.size() < 2) return found.empty() ? records::Value() : found.front();
-  const std::span<records::Value> elements = in.arena.make<records::Value>(found.size());
-  std::ranges::copy(found, elements.begin());
-  return records::Value::array(elements);
+  return array({found, in.arena, in.formats});
 }
 
-constexpr auto all = std::to_array<Operation>({
+/// The same for all spellings of a number or a boolean. It may point into `buffer`.
+std::string_view canonical_text(std::string_view text, std::string& buffer) {
+  text = trim(text);
+  if (text.empty()) return text;
+  if (text.front() > '9') {
+    if (text.size() > 5 || records::syntax_of(text) != records::CellSyntax::boolean) return text;
+    return text.size() == 4 ? "true" : "false";
+  }
+  const std::optional<records::PlainNumber> plain = records::PlainNumber::parse(text);
+  if (plain && std::ssize(text) < max_plain_digits) {
+    if (plain->fraction_digits > 0) text = text.substr(0, text.find_last_not_of('0') + 1);
+    if (text.ends_with('.')) text.remove_suffix(1);
+    return text == "-0" ? "0" : text;
+  }
+  const auto numeral = records::DecimalNumber::parse(records::with_decimal_point(text, buffer));
+  if (!numeral) return text;
+  if (numeral->digits.empty()) return "0";
+  return buffer = std::abs(numeral->point) < max_plain_digits ? numeral->plain() : numeral->scientific();
+}
+
+constexpr auto own = std::to_array<Operation>({
     {"eq", [](In in) { return records::Value::boolean(order(in) == 0); }},
     {"ne", [](In in) { return records::Value::boolean(order(in) != 0); }},
     {"lt", [](In in) { return records::Value::boolean(order(in) < 0); }},
     {"le", [](In in) { return records::Value::boolean(order(in) <= 0); }},
     {"gt", [](In in) { return records::Value::boolean(order(in) > 0); }},
     {"ge", [](In in) { return records::Value::boolean(order(in) >= 0); }},
+    {"not", [](In in) { return records::Value::boolean(!in[0].is_true()); }},
+    {"is_null", [](In in) { return records::Value::boolean(in[0].is_null()); }, true},
+    {"is_true", [](In in) { return records::Value::boolean(in[0].is_true()); }, true},
     {"among", among, true},
     {"same", same, true},
     {"add", add},
-    {"negate", [](In in) { return (-number(in, 0)).value(in.arena); }},
-    {"multiply", [](In in) { return (number(in, 0) * number(in, 1)).value(in.arena); }},
-    {"divide", [](In in) { return (number(in, 0) / number(in, 1)).value(in.arena); }},
-    {"quotient", [](In in) { return number(in, 0).quotient(number(in, 1)).value(in.arena); }},
-    {"mod", [](In in) { return (number(in, 0) % number(in, 1)).value(in.arena); }},
-    {"abs", [](In in) { return (real(in, 0) < 0 ? -number(in, 0) : number(in, 0)).value(in.arena); }},
+    {"negate", [](In in) { return (-in.number(0)).value(in.arena); }},
+    {"multiply", [](In in) { return (in.number(0) * in.number(1)).value(in.arena); }},
+    {"divide", [](In in) { return (in.number(0) / in.number(1)).value(in.arena); }},
+    {"quotient", [](In in) { return in.number(0).quotient(in.number(1)).value(in.arena); }},
+    {"mod", [](In in) { return (in.number(0) % in.number(1)).value(in.arena); }},
+    {"abs", [](In in) { return (real(in, 0) < 0 ? -in.number(0) : in.number(0)).value(in.arena); }},
     {"round", round<Rounding::half_up>},
     {"truncate", round<Rounding::towards_zero>},
     {"floor", round<Rounding::floor>},
@@ -274,13 +233,7 @@ constexpr auto all = std::to_array<Operation>({
     {"double", [](In in) { return of_real(in, real(in, 0)); }},
     {"boolean", [](In in) { return as_boolean(in[0]); }},
     {"text", [](In in) { return as_text(in[0], in.arena); }},
-    {"date", [](In in) { return as_temporal_of(records::Kind::date, in[0], in.formats); }},
-    {"time", [](In in) { return as_temporal_of(records::Kind::time, in[0], in.formats); }},
-    {"timestamp", [](In in) { return as_temporal_of(records::Kind::timestamp, in[0], in.formats); }},
-    {"upper", change_case<expression::upper_case>},
-    {"lower", change_case<expression::lower_case>},
-    {"substring", substring},
-    {"extract", extract},
+    {"array", array, true},
     {"item", item},
     {"path", follow_path},
     {"cardinality", cardinality},
@@ -288,7 +241,70 @@ constexpr auto all = std::to_array<Operation>({
 
 }  // namespace
 
-std::span<const Operation> operations() { return all; }
+std::span<const Operation> operations() {
+  static const std::vector<Operation> all = [] {
+    std::vector<Operation> joined(own.begin(), own.end());
+    for (const std::span<const Operation> part : {text_operations(), temporal_operations(), statistics_operations()}) {
+      joined.insert(joined.end(), part.begin(), part.end());
+    }
+    return joined;
+  }();
+  return all;
+}
+
+const Operation& operation_named(std::string_view name) {
+  const auto found = std::ranges::find(operations(), name, &Operation::name);
+  SLUICE_ASSERT(found != operations().end());
+  return *found;
+}
+
+Number Operands::number(std::size_t index) const { return Number::parse(as_number(values[index], arena).text()); }
+std::string_view Operands::text(std::size_t index) const { return as_text(values[index], arena).text(); }
+
+std::int64_t Operands::whole(std::size_t index) const {
+  const std::optional<std::int64_t> result = parse_integer(as_number(values[index], arena).text());
+  if (!result) refuse(values[index], "a whole number");
+  return *result;
+}
+
+/// The last two digits of a key are only added, so that ids which follow one another share cache lines in an index.
+std::uint32_t equality_hash(std::span<const records::Value> values) {
+  constexpr std::uint64_t odd_factor = 0x9E3779B97F4A7C15;
+  std::uint64_t hash = 0;
+  std::uint32_t last_digits = 0;
+  std::string buffer;
+  for (const records::Value& value : values) {
+    if (value.is_null()) return 0;
+    hash += std::exchange(last_digits, 0);
+    std::string_view text = canonical_text(value.text(), buffer);
+    for (std::uint32_t weight = 1; weight <= 10 && !text.empty() && text.back() >= '0' && text.back() <= '9';
+         weight *= 10) {
+      last_digits += weight * static_cast<std::uint32_t>(text.back() - '0');
+      text.remove_suffix(1);
+    }
+    hash ^= value.is_temporal() ? static_cast<std::uint64_t>(value.instant().millis())
+                                : std::hash<std::string_view>()(text);
+    hash *= odd_factor;
+  }
+  return std::max(static_cast<std::uint32_t>(hash >> 32U) + last_digits, 1U);
+}
+
+records::Value as_text(const records::Value& value, records::Arena& arena) {
+  static const records::ValueFormats seconds{time::DatePattern("yyyy-MM-dd"), time::DatePattern("HH:mm:ss"),
+                                             time::DatePattern("yyyy-MM-dd HH:mm:ss")};
+  if (value.kind() <= records::Kind::string) return records::Value::string(value.text());
+  std::string buffer;
+  std::string text(records::to_text(value, seconds, buffer));
+  if (const std::int32_t nanos = value.instant().nanos; nanos != 0) {
+    text += nanos % 1'000'000 == 0 ? fmt::format(".{:03}", nanos / 1'000'000) : fmt::format(".{:09}", nanos);
+  }
+  return records::Value::string(arena.keep(text));
+}
+
+void refuse(const records::Value& value, std::string_view wanted) {
+  records::Arena arena;
+  throw Error("{} is not {}", quote(as_text(value, arena).text()), wanted);
+}
 
 records::Value as_number(const records::Value& value, records::Arena& arena) {
   if (value.kind() == records::Kind::number) return value;

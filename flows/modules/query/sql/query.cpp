@@ -1,183 +1,250 @@
 #include <algorithm>
 #include <numeric>
 
-#include <sqlite3.h>
-
-#include <sluice/flows/modules/query/sql/cells.hpp>
+#include <sluice/flows/modules/query/sql/database.hpp>
 #include <sluice/flows/modules/query/sql/query.hpp>
-#include <sluice/flows/modules/query/sql/tokens.hpp>
-#include <sluice/flows/sdk/errors.hpp>
-#include <sluice/flows/sdk/records.hpp>
 
 namespace sluice::query_module::sql {
 namespace {
 
-constexpr std::size_t max_columns = 2000;
+/// For larger content SQLite runs in a Coroutine, so that a turn can end within a sort, and while the processor's
+/// thread prints the rows of the slice before.
+constexpr std::uint64_t max_inline_bytes = kibibytes(64).bytes;
 
-/// Starting a scan costs about as much as this many steps.
-constexpr std::uint64_t scan_steps = 200;
+/// A record with the fields of a schema, whose values are set for each row.
+class ResultRecord {
+ public:
+  explicit ResultRecord(const records::Schema& schema) {
+    members_.reserve(schema.fields().size());
+    for (const records::Field& field : schema.fields()) members_.push_back({field.name, {}});
+  }
+
+  template <class ValueOf>
+  const records::Record& next(ValueOf value_of) {
+    record_.arena.clear();
+    for (std::size_t index = 0; index < members_.size(); ++index)
+      members_[index].value = value_of(index, record_.arena);
+    record_.fields = records::Value::object(members_);
+    ++record_.number;
+    return record_;
+  }
+
+ private:
+  std::vector<records::Member> members_;
+  records::Record record_;
+};
+
+/// Makes the result of a query that is only a scan, on any thread.
+class Projection {
+ public:
+  Projection(const Translation& translation, const records::Schema& schema, const records::ValueFormats& formats)
+      : plan_(translation.scans.back()), evaluator_(schema, formats), result_(*translation.schema) {}
+
+  /// Null if the record is filtered out.
+  const records::Record* of(const records::Record& record) {
+    if (!passes_filters(plan_, record, evaluator_)) return nullptr;
+    return &result_.next(
+        [&](std::size_t index, records::Arena&) { return evaluator_.evaluate(*plan_.columns[index]); });
+  }
+
+  std::uint64_t take_steps() { return evaluator_.take_steps(); }
+
+ private:
+  const ScanPlan& plan_;
+  Evaluator evaluator_;
+  ResultRecord result_;
+};
+
+struct ProjectedPiece final : records::PieceConsumer {
+  ProjectedPiece(Projection given, records::RecordOutput& whole, std::uint64_t& all_steps)
+      : projection(std::move(given)), output(whole), steps(all_steps) {}
+
+  void take(records::Record& record) override {
+    if (const records::Record* row = projection.of(record)) output.write(*row);
+  }
+
+  std::size_t held_bytes() const override { return output.held_bytes(); }
+
+  bool commit() override {
+    output.commit();
+    steps += projection.take_steps();
+    return true;
+  }
+
+  Projection projection;
+  records::PieceOutput output;
+  std::uint64_t& steps;
+};
+
+std::vector<TableSchema> schemas_of(const std::vector<Table>& tables) {
+  std::vector<TableSchema> schemas;
+  schemas.reserve(tables.size());
+  for (const Table& table : tables) schemas.push_back({table.name, table.source->schema()});
+  return schemas;
+}
 
 }  // namespace
 
-struct Query::Cursor : sqlite3_vtab_cursor {
-  explicit Cursor(Binding& owner) : sqlite3_vtab_cursor{}, query(*owner.query), table(*owner.source) {}
+class Query::Run {
+ public:
+  Run(const Statement& statement, const std::vector<Table>& tables, const Inputs& inputs)
+      : statement_(statement),
+        prepared_(statement.prepare(inputs, schemas_of(tables))),
+        translation_(prepared_->translation),
+        database_(prepared_->database.get()),
+        formats_(*inputs.formats),
+        bytes_(std::transform_reduce(tables.begin(), tables.end(), std::uint64_t{0}, std::plus(),
+                                     [](const Table& table) { return table.bytes; })),
+        budget_(bytes_) {
+    readers_.reserve(tables.size());
+    for (const Table& table : tables) readers_.emplace_back(table, translation_.fields[readers_.size()], budget_);
+  }
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
 
-  static Cursor& of(sqlite3_vtab_cursor* cursor) { return *static_cast<Cursor*>(cursor); }
-
-  int rewind() {
-    const int code = query.database_.guard([&] {
-      query.database_.spend(scan_steps);
-      source = table.reopen();
-      progress = 0;
-    });
-    return code == SQLITE_OK ? advance() : code;
+  ~Run() {
+    coroutine_.reset();
+    budget_.end();
+    if (database_ != nullptr) database_->reset();
+    statement_.give_back(std::move(prepared_));
   }
 
-  int advance() {
-    return query.database_.guard([&] {
-      if (query.latest_ != source) query.latest_ = source;
-      has_record = source->next(record);
-      if (has_record) source->schema()->align(record.fields, values);
-      const std::uint64_t before = std::exchange(progress, source->progress());
-      query.database_.spend(progress - before);
-    });
-  }
+  const records::SchemaPtr& schema() const { return translation_.schema; }
+  std::uint64_t spent() const { return budget_.spent(); }
 
-  int give_column(sqlite3_context* context, std::size_t index) {
-    return query.database_.guard([&] {
-      if (index >= values.size() || values[index] == nullptr) return set_result(context, records::Value(), buffer);
-      const records::Type& type = source->schema()->fields()[index].type;
-      // The type implies the Avro tag, except for a choice or a temporal value. A cell without a tag is faster.
-      const bool needs_tag = type.kind == records::TypeKind::choice || values[index]->is_temporal();
-      const records::Value value = needs_tag ? *values[index] : values[index]->with_avro_tag(records::AvroTag::none);
-      // In any format, text that spells a number is sorted among the numbers of its column.
-      const bool is_among_numbers = value.compared_as() == records::Kind::string &&
-                                    std::ranges::any_of(type.items, is_number) &&
-                                    records::DecimalNumber::parse(value.text());
-      set_result(context, is_among_numbers ? value.with_compared_as(records::Kind::number) : value, buffer);
-    });
-  }
-
-  static bool is_number(const records::Type& type) { return records::kind_of(type.kind) == records::Kind::number; }
-
-  Query& query;
-  const records::RecordSource& table;
-  std::shared_ptr<records::RecordSource> source;
-  std::uint64_t progress = 0;
-  records::Record record;
-  bool has_record = false;
-  std::vector<const records::Value*> values;
-  std::string buffer;
-};
-
-struct Query::VirtualTable : sqlite3_vtab {
-  explicit VirtualTable(Binding& owner) : sqlite3_vtab{}, binding(owner) {}
-
-  static int connect(sqlite3* handle, void* data, int /*count*/, const char* const* /*arguments*/, sqlite3_vtab** table,
-                     char** /*error*/) {
-    Binding& binding = *static_cast<Binding*>(data);
-    Query& owner = *binding.query;
-    return owner.database_.guard([&] {
-      std::string columns = "c0";
-      for (std::size_t index = 1; index < binding.source->schema()->fields().size(); ++index) {
-        columns += fmt::format(", c{}", index);
+  bool advance(const Resources& resources, const Write& write, records::RecordOutput* output) {
+    if (database_ != nullptr && bytes_ > max_inline_bytes && !coroutine_) coroutine_.emplace([this] { run_all(); });
+    budget_.begin_slice(resources.stop, dynamic_cast<ScratchSpace*>(resources.content),
+                        coroutine_ ? &*coroutine_ : nullptr);
+    if (database_ == nullptr) return project(write, output);
+    if (coroutine_) return run_beside(write);
+    return blaming([&] {
+      while (!budget_.is_slice_over()) {
+        if (!step()) return false;
+        write_rows(filling_, write);
       }
-      owner.database_.check(sqlite3_declare_vtab(handle, fmt::format("CREATE TABLE x({})", columns).c_str()));
-      *table = std::make_unique<VirtualTable>(binding).release();
+      return true;
     });
   }
 
-  static int open(sqlite3_vtab* table, sqlite3_vtab_cursor** cursor) {
-    Binding& owner = static_cast<VirtualTable*>(table)->binding;
-    return owner.query->database_.guard([&] { *cursor = std::make_unique<Cursor>(owner).release(); });
-  }
-
-  template <class Own, class Base>
-  static int destroy(Base* base) {
-    std::default_delete<Own>()(static_cast<Own*>(base));
-    return SQLITE_OK;
-  }
-
-  static sqlite3_module module() {
-    sqlite3_module module{};
-    module.xConnect = connect;
-    module.xBestIndex = [](sqlite3_vtab* /*table*/, sqlite3_index_info* /*plan*/) { return SQLITE_OK; };
-    module.xDisconnect = destroy<VirtualTable>;
-    module.xOpen = open;
-    module.xClose = destroy<Cursor>;
-    module.xFilter = [](sqlite3_vtab_cursor* cursor, int /*plan*/, const char* /*plan_text*/, int /*count*/,
-                        sqlite3_value** /*arguments*/) { return Cursor::of(cursor).rewind(); };
-    module.xNext = [](sqlite3_vtab_cursor* cursor) { return Cursor::of(cursor).advance(); };
-    module.xEof = [](sqlite3_vtab_cursor* cursor) { return Cursor::of(cursor).has_record ? 0 : 1; };
-    module.xColumn = [](sqlite3_vtab_cursor* cursor, sqlite3_context* context, int index) {
-      return Cursor::of(cursor).give_column(context, index);
+ private:
+  bool project(const Write& write, records::RecordOutput* output) {
+    TableReader& reader = readers_[translation_.scans.back().table];
+    if (!pass_) {
+      pass_.emplace(reader);
+      projection_.emplace(translation_, reader.schema(), formats_);
+    }
+    std::uint64_t steps = 0;
+    const records::PieceConsumerFactory make_piece = [&]() -> std::unique_ptr<records::PieceConsumer> {
+      if (output == nullptr) return nullptr;
+      auto piece =
+          std::make_unique<ProjectedPiece>(Projection(translation_, reader.schema(), formats_), *output, steps);
+      return piece->output ? std::move(piece) : nullptr;
     };
-    module.xRowid = [](sqlite3_vtab_cursor* cursor, sqlite3_int64* row) {
-      *row = static_cast<sqlite3_int64>(Cursor::of(cursor).record.number);
-      return SQLITE_OK;
+    const Write take = [&](const records::Record& record) {
+      if (const records::Record* row = projection_->of(record)) write(*row);
     };
-    return module;
+    while (!budget_.is_slice_over()) {
+      if (!pass_->read_some(make_piece, take)) return false;
+      budget_.spend(std::exchange(steps, 0) + projection_->take_steps());
+    }
+    return true;
   }
 
-  Binding& binding;
+  /// Adds a row to `filling_`, or returns false.
+  bool step() {
+    if (!run_) {
+      scans_.emplace();
+      for (const ScanPlan& plan : translation_.scans) {
+        scans_->emplace_back(plan, database_->used_columns(scans_->size()), readers_[plan.table], formats_, budget_);
+      }
+      database_->start(run_.emplace(Database::Run{budget_, formats_, *scans_}), translation_.parameters);
+      // Only one pass can run while a schema is a guess, so indexes are built before the passes that use them.
+      for (std::size_t index = 0; index < scans_->size(); ++index) {
+        if (!translation_.scans[index].join_keys.empty()) (*scans_)[index].store_rows();
+      }
+    }
+    return database_->step(filling_);
+  }
+
+  template <class Work>
+  bool blaming(Work work) {
+    try {
+      return work();
+    } catch (const LocatedError&) {
+      throw;
+    } catch (const Error& error) {
+      if (run_ && run_->last_record != 0) run_->last_scan->reader().blame(run_->last_record, error);
+      throw;
+    }
+  }
+
+  void run_all() {
+    blaming([&] {
+      while (step()) {
+      }
+      return false;
+    });
+  }
+
+  bool run_beside(const Write& write) {
+    std::swap(filling_, filled_);
+    coroutine_->resume();
+    std::exception_ptr failure;
+    try {
+      write_rows(filled_, write);
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    const bool has_more = coroutine_->wait();
+    if (failure) std::rethrow_exception(failure);
+    if (!has_more) write_rows(filling_, write);
+    return has_more;
+  }
+
+  void write_rows(RowBlock& block, const Write& write) {
+    if (!result_) result_.emplace(*schema());
+    for (std::string_view rows = block.rows(); !rows.empty();) {
+      std::string_view cells = take_row(rows).cells;
+      write(result_->next([&](std::size_t, records::Arena& arena) { return from_cell(take_cell(cells), arena); }));
+    }
+    block.clear();
+  }
+
+  const Statement& statement_;
+  std::unique_ptr<Statement::Prepared> prepared_;
+  const Translation& translation_;
+  Database* database_;
+  const records::ValueFormats& formats_;
+  std::uint64_t bytes_;
+  Budget budget_;
+  std::vector<TableReader> readers_;
+
+  // For a query that is only a scan.
+  std::optional<TableReader::Pass> pass_;
+  std::optional<Projection> projection_;
+
+  // For any other.
+  std::optional<std::deque<Scan>> scans_;
+  std::optional<Database::Run> run_;
+  RowBlock filling_;
+  RowBlock filled_;
+  std::optional<ResultRecord> result_;
+  std::optional<Coroutine> coroutine_;
 };
-
-void Statement::check(const std::vector<std::string>& table_names) const {
-  std::vector<TableSchema> tables;
-  for (const std::string& name : table_names) {
-    tables.push_back({name, std::make_shared<records::Schema>(std::vector<records::Field>())});
-  }
-  translate(text_, {.values = std::vector<std::string>(std::ranges::count(text_, placeholder), "1")}, tables);
-}
 
 Query::Query(const Statement& statement, const std::vector<Table>& tables, const Inputs& inputs)
-    : database_(*inputs.formats, std::transform_reduce(tables.begin(), tables.end(), std::uint64_t{0}, std::plus(),
-                                                       [](const Table& table) { return table.bytes; })) {
-  static const sqlite3_module module = VirtualTable::module();
-  std::vector<TableSchema> schemas;
-  bindings_.reserve(tables.size());
-  for (const Table& table : tables) {
-    schemas.push_back({table.name, table.source->schema()});
-    if (table.source->schema()->fields().size() > max_columns) {
-      throw Error("the records have more than {} fields", max_columns);
-    }
-    const std::string name = fmt::format("records{}", bindings_.size());
-    database_.check(sqlite3_create_module(database_.handle(), name.c_str(), &module,
-                                          &bindings_.emplace_back(Binding{this, table.source})));
-    // This connects the table, which the authorizer would not allow.
-    database_.check(
-        sqlite3_exec(database_.handle(), ("SELECT 0 FROM " + name + " LIMIT 0").c_str(), nullptr, nullptr, nullptr));
-  }
-  const Translation translation = translate(statement.text_, inputs, schemas);
-  schema_ = translation.schema;
-  statement_ = database_.prepare(translation.sql, translation.parameters);
-}
+    : run_(std::make_unique<Run>(statement, tables, inputs)) {}
 
-bool Query::advance(const Resources& resources, const std::function<void(const records::Record&)>& write) {
-  try {
-    if (!next(record_, resources.stop)) return false;
-    write(record_);
-    return true;
-  } catch (const Error& error) {
-    throw Error(records::record_failure_reason(error, latest_.get()));
-  }
-}
+Query::~Query() = default;
 
-bool Query::next(records::Record& record, const std::stop_token& stop) {
-  if (!database_.step(stop)) return false;
-  record.arena.clear();
-  const std::vector<records::Field>& fields = schema_->fields();
-  const std::span<records::Member> members = record.arena.make<records::Member>(fields.size());
-  std::uint64_t bytes = 0;
-  for (std::size_t index = 0; index < members.size(); ++index) {
-    sqlite3_value* const cell = sqlite3_column_value(statement_, static_cast<int>(index));
-    members[index] = {fields[index].name, from_cell(cell, record.arena)};
-    bytes += members[index].value.is_container() ? sqlite3_value_bytes(cell) : members[index].value.text().size();
-  }
-  database_.spend(bytes);
-  record.fields = records::Value::object(members);
-  ++record.number;
-  return true;
+const records::SchemaPtr& Query::schema() const { return run_->schema(); }
+std::uint64_t Query::spent() const { return run_->spent(); }
+
+bool Query::advance(const Resources& resources, const Write& write) { return run_->advance(resources, write, nullptr); }
+
+bool Query::advance(const Resources& resources, records::RecordOutput& output) {
+  return run_->advance(resources, [&](const records::Record& row) { output.write(row); }, &output);
 }
 
 }  // namespace sluice::query_module::sql

@@ -1,7 +1,6 @@
-#include <algorithm>
-#include <ranges>
+// Queries and their clauses, apart from FROM and GROUP BY.
 
-#include <fmt/ranges.h>
+#include <algorithm>
 
 #include <sluice/flows/modules/query/sql/translator.hpp>
 #include <sluice/flows/sdk/text.hpp>
@@ -10,26 +9,13 @@ namespace sluice::query_module::sql {
 namespace {
 
 constexpr std::size_t max_nesting = 64;
-constexpr std::size_t max_sql_bytes = mebibytes(4).bytes;
-
-/// Looks for the exact name first, and then for one in any letter case.
-std::optional<std::size_t> index_of(const std::vector<records::Field>& columns, std::string_view name) {
-  auto found = std::ranges::find(columns, name, &records::Field::name);
-  if (found != columns.end()) return found - columns.begin();
-  const auto is_alike = [&](const records::Field& column) { return equals_ignoring_case(column.name, name); };
-  if (std::ranges::count_if(columns, is_alike) > 1) throw Error("{} could be more than one column", quote(name));
-  found = std::ranges::find_if(columns, is_alike);
-  return found != columns.end() ? std::optional<std::size_t>(found - columns.begin()) : std::nullopt;
-}
-
-Term term_of(std::string_view alias, const Relation& relation, std::size_t index) {
-  const records::Field& column = relation.columns[index];
-  return {fmt::format("{}.c{}", alias, index), column.type, column.name, column.name};
-}
+constexpr std::size_t max_columns = 2000;
+constexpr std::size_t max_query_bytes = mebibytes(1).bytes;
 
 }  // namespace
 
 Translation translate(std::string_view query, const Inputs& inputs, const std::vector<TableSchema>& tables) {
+  if (query.size() > max_query_bytes) throw Error("the query is too long");
   return Translator(query, inputs, tables).run();
 }
 
@@ -37,18 +23,26 @@ Translator::DepthGuard::DepthGuard(Translator& translator) : depth_(translator.d
   if (++depth_ > max_nesting) throw Error("the query nests more than {} deep", max_nesting);
 }
 
-std::string Translator::bounded(std::string sql) {
-  if (sql.size() > max_sql_bytes) throw Error("the query is too long");
-  return sql;
-}
-
 Translation Translator::run() {
   Relation result = query();
   tokens_.accept(";");
   if (tokens_.peek().kind != Token::Kind::end) tokens_.fail("the end of the query");
 
-  Translation translation{std::move(result.sql), std::vector<std::string>(parameters_.size()), tables_.front().schema};
-  for (const auto& [cell, index] : parameters_) translation.parameters[index] = cell;
+  Translation translation{.schema = tables_.front().schema, .reads_clock = reads_clock_};
+  if (result.scan) {
+    translation.scans.emplace_back(std::move(scans_[*result.scan])).columns = std::move(result.scan_columns);
+  } else {
+    const auto is_too_wide = [](const ScanPlan& scan) { return scan.columns.size() > max_columns; };
+    if (std::ranges::any_of(scans_, is_too_wide)) throw Error("the records have more than {} fields", max_columns);
+    translation.sql = std::move(result.sql);
+    translation.scans = std::move(scans_);
+    translation.parameters.resize(parameters_.size());
+    for (const auto& [cell, index] : parameters_) translation.parameters[index] = cell;
+  }
+  for (const TableNeeds& needs : needs_) {
+    auto& fields = translation.fields.emplace_back();
+    if (!needs.has_star) fields.emplace(needs.names.begin(), needs.names.end());
+  }
   const auto is_same = [](const records::Field& one, const records::Field& other) {
     return one.name == other.name && records::describe(one.type) == records::describe(other.type) &&
            one.type.record == other.type.record && one.type.is_nullable == other.type.is_nullable;
@@ -67,17 +61,24 @@ Relation Translator::query() {
   for (bool more = tokens_.accept("WITH"); more; more = tokens_.accept(",")) {
     if (tokens_.is_at("RECURSIVE")) throw Error("WITH RECURSIVE is not supported");
     std::string name = tokens_.name();
+    const std::size_t column_names = tokens_.position();
+    if (tokens_.is_at("(")) name_list();
     tokens_.expect("AS");
     tokens_.expect("(");
     Relation view = query();
     tokens_.expect(")");
-    views_.push_back({std::move(name), "", std::move(view)});
+    const std::size_t rest = tokens_.position();
+    tokens_.seek(column_names);
+    rename_columns(view);
+    tokens_.seek(rest);
+    views_.push_back({.name = std::move(name), .relation = std::move(view)});
   }
   Relation result = combination(false);
   if (tokens_.is_at_any({"ORDER", "LIMIT", "OFFSET", "FETCH"})) {
-    const std::string alias = fmt::format("t{}", ++aliases_);
-    levels_.push_back({.sources = {{"", alias, result}}});
-    result.sql = fmt::format("SELECT * FROM ({}) {}{}", result.sql, alias, order_by(result.columns));
+    const std::size_t id = ++last_id_;
+    levels_.push_back({.sources = {{.id = id, .relation = result}}});
+    result.sql = fmt::format("SELECT * FROM ({}) t{}{}", result.sql, id, order_by(sort_keys(result.columns)));
+    result.scan.reset();
     result.sql += limit();
     levels_.pop_back();
   }
@@ -88,6 +89,7 @@ Relation Translator::query() {
 Relation Translator::combination(bool is_intersection) {
   const auto part = [&] {
     if (!is_intersection) return combination(true);
+    if (tokens_.accept("VALUES")) return values();
     if (!tokens_.accept("(")) {
       const std::size_t here = tokens_.position();
       tokens_.seek(here == 0 ? 0 : here - 1);
@@ -124,15 +126,41 @@ Relation Translator::combination(bool is_intersection) {
       std::string list;
       levels_.emplace_back();
       for (std::size_t index = 0; index < result.columns.size(); ++index) {
-        list += fmt::format("{}{} AS c{}", index > 0 ? ", " : "", collated(term_of("side", result, index)).sql, index);
+        list += fmt::format("{}{} AS c{}", index > 0 ? ", " : "",
+                            collated({fmt::format("c{}", index), result.columns[index].type}).sql, index);
       }
       levels_.pop_back();
-      return fmt::format("SELECT {} FROM ({}) AS side", list, side.sql);
+      return fmt::format("SELECT {} FROM ({})", list, side.sql);
     };
     result.sql = bounded(fmt::format("{} {} {}", alike(result), word, alike(next)));
     is_combined = true;
+    result.scan.reset();
   }
   if (is_combined) result.sql = fmt::format("SELECT * FROM ({})", result.sql);
+  return result;
+}
+
+Relation Translator::values() {
+  Relation result;
+  levels_.emplace_back();
+  for (bool more = true; more; more = tokens_.accept(",")) {
+    const bool is_list = tokens_.is_at_list() && tokens_.accept("(");
+    const Terms row = is_list ? list() : Terms{expression()};
+    if (is_list) tokens_.expect(")");
+    if (result.sql.empty()) result.columns.resize(row.size());
+    if (row.size() != result.columns.size()) throw Error("the rows of VALUES differ in their number of columns");
+    for (std::size_t index = 0; index < row.size(); ++index) {
+      result.columns[index] = {fmt::format("EXPR${}", index),
+                               records::merge(result.columns[index].type, row[index].type)};
+    }
+    result.sql += (result.sql.empty() ? "(" : ", (") + make(places(row.size()), row, {}).sql + ")";
+  }
+  levels_.pop_back();
+  std::string list;
+  for (std::size_t index = 0; index < result.columns.size(); ++index) {
+    list += fmt::format("{}column{} COLLATE by_value AS c{}", index > 0 ? ", " : "", index + 1, index);
+  }
+  result.sql = bounded(fmt::format("SELECT {} FROM (VALUES {})", list, result.sql));
   return result;
 }
 
@@ -140,49 +168,60 @@ Relation Translator::combination(bool is_intersection) {
 Relation Translator::select(bool may_order) {
   tokens_.expect("SELECT");
   const bool is_distinct = !tokens_.accept("ALL") && tokens_.accept("DISTINCT");
-  levels_.emplace_back();
+  Level& level = levels_.emplace_back();
+  level.id = ++last_id_;
   const std::size_t list_start = tokens_.position();
   skip_select_list();
   const std::size_t list_end = tokens_.position();
 
-  std::string clauses = tokens_.accept("FROM") ? " FROM " + from() : "";
-  if (tokens_.accept("WHERE")) clauses += " WHERE " + condition().sql;
-  if (tokens_.accept("GROUP")) {
-    tokens_.expect("BY");
-    const char* before = " GROUP BY ";
-    for (const Term& key : list()) {
-      clauses += std::exchange(before, ", ") + collated(key).sql;
-      levels_.back().keys.insert(key.sql);
-    }
-    levels_.back().is_aggregate = true;
-  }
-  if (tokens_.accept("HAVING")) clauses += " HAVING " + output(condition()).sql;
+  if (tokens_.accept("FROM")) from();
+  if (tokens_.accept("WHERE")) add_where(condition());
+  group_by();
+  level.reads_groups = true;
+  const std::string having = tokens_.accept("HAVING") ? " WHERE " + output(condition()).sql : "";
+  level.is_aggregate = level.is_aggregate || !having.empty();
+  window_clause();
 
   const std::size_t rest = tokens_.position();
   tokens_.seek(list_start);
   Relation result{.sql = is_distinct ? "SELECT DISTINCT " : "SELECT "};
   std::set<std::string> names;
-  for (const Term& item : select_list(result)) {
+  const Terms items = select_list(result);
+  for (const Term& item : items) {
     const std::size_t index = result.columns.size();
     const std::string wanted = item.name.empty() ? fmt::format("EXPR${}", index) : item.name;
     std::string name = wanted;
     for (std::size_t suffix = 0; !names.insert(name).second; ++suffix) name = wanted + std::to_string(suffix);
-    result.sql += fmt::format("{}{} AS c{}", index > 0 ? ", " : "", collated(output(item)).sql, index);
+    result.sql += fmt::format("{}{} AS c{}", index > 0 ? ", " : "", collated(item).sql, index);
     result.columns.push_back({std::move(name), item.type});
   }
   if (tokens_.position() != list_end) tokens_.fail("a comma or FROM");
   tokens_.seek(rest);
-  result.sql += (result.columns.empty() ? "NULL AS c0" : "") + clauses;
-  if (may_order) {
-    result.sql += order_by(result.columns);
-    result.sql += limit();
-  }
-  if (const Level& level = levels_.back(); level.is_aggregate && !level.ungrouped.empty()) {
+  if (result.columns.empty()) result.sql += "NULL AS c0";
+  std::string order = may_order ? order_by(sort_keys(result.columns, items)) : "";
+  if (may_order) order += limit();
+  if (level.is_aggregate && !level.ungrouped.empty()) {
     throw Error("the column {} is neither in GROUP BY nor within an aggregate", quote(level.ungrouped));
   }
+  if (!level.is_aggregate) offer_to_scan(items, is_distinct, !order.empty(), result);
+  result.sql = bounded(result.sql + (level.is_aggregate ? grouped_rows() + having : from_and_where()) + order);
   levels_.pop_back();
-  result.sql = bounded(std::move(result.sql));
   return result;
+}
+
+/// For a SELECT that does not aggregate.
+void Translator::offer_to_scan(const Terms& items, bool is_distinct, bool is_ordered, Relation& result) {
+  const Level& level = levels_.back();
+  const Source* const source = level.lone_scan();
+  if (source == nullptr || !source->scan || level.has_window_call || items.empty()) return;
+  if (is_distinct) {
+    // A scan gives its merged rows only at the end, which would keep a LIMIT from ending it early.
+    ScanPlan& plan = scans_[*source->scan];
+    if (!is_ordered) plan.merges.assign(plan.columns.size(), Merge::key);
+  } else if (!is_ordered && std::ranges::all_of(items, [&](const Term& item) { return source->computes(item); })) {
+    result.scan = source->scan;
+    for (const Term& item : items) result.scan_columns.push_back(item.node);
+  }
 }
 
 void Translator::skip_select_list() {
@@ -207,86 +246,24 @@ Terms Translator::select_list(Relation& result) {
       tokens_.take();
     }
     if (!tokens_.accept("*")) {
-      Term& item = items.emplace_back(expression());
+      Term& item = items.emplace_back(output(expression()));
       if (std::string name = alias(); !name.empty()) item.name = std::move(name);
       continue;
     }
-    bool is_found = false;
-    for (const Source& source : levels_.back().sources) {
-      if (table && !equals_ignoring_case(*table, source.name)) continue;
-      is_found = true;
-      result.is_open = result.is_open || source.relation.is_open;
-      for (std::size_t index = 0; index < source.relation.columns.size(); ++index) {
-        items.push_back(term_of(source.alias, source.relation, index));
-      }
-    }
-    if (!is_found) throw Error("there is no table for {}*", table ? *table + "." : "");
+    for (Term& column : all_columns(table, result)) items.push_back(output(std::move(column)));
   }
   return items;
 }
 
-Term Translator::output(Term term) {
-  Level& level = levels_.back();
-  if (level.ungrouped.empty() && !level.keys.contains(term.sql)) level.ungrouped = term.ungrouped;
-  return term;
+std::string Translator::alias() {
+  return tokens_.accept("AS") || (tokens_.is_at_name() && !is_at_window_clause()) ? tokens_.name() : "";
 }
 
-std::string Translator::alias() { return tokens_.accept("AS") || tokens_.is_at_name() ? tokens_.name() : ""; }
-
-std::string Translator::from() {
-  std::string sql = source();
-  while (tokens_.is_at_any({",", "CROSS", "INNER", "LEFT", "RIGHT", "FULL", "JOIN"})) {
-    const bool has_condition = !tokens_.is_at_any({",", "CROSS"});
-    const bool is_outer = tokens_.is_at_any({"LEFT", "RIGHT", "FULL"});
-    for (const char* side : {"LEFT", "RIGHT", "FULL", "CROSS", "INNER"}) {
-      if (tokens_.accept(side)) sql += fmt::format(" {}", side);
-    }
-    if (is_outer) tokens_.accept("OUTER");
-    if (!tokens_.accept(",")) tokens_.expect("JOIN");
-    sql = bounded(fmt::format("{} JOIN {}", sql, source()));
-    for (Source& joined : levels_.back().sources) {
-      for (records::Field& column : joined.relation.columns)
-        column.type.is_nullable = column.type.is_nullable || is_outer;
-    }
-    if (!has_condition) continue;
-    tokens_.expect("ON");
-    sql += " ON " + condition().sql;
-  }
-  return sql;
-}
-
-std::string Translator::source() {
-  Source source{.alias = fmt::format("t{}", ++aliases_)};
-  std::string sql;
-  if (tokens_.accept("(")) {
-    Level own = std::exchange(levels_.back(), {});
-    source.relation = query();
-    levels_.back() = std::move(own);
-    tokens_.expect(")");
-  } else {
-    source.name = tokens_.name();
-    const auto view = std::find_if(views_.rbegin(), views_.rend(),
-                                   [&](const Source& one) { return equals_ignoring_case(one.name, source.name); });
-    const auto table = std::ranges::find_if(
-        tables_, [&](const TableSchema& one) { return equals_ignoring_case(one.name, source.name); });
-    if (view == views_.rend() && table == tables_.end()) {
-      throw Error("there is no table {}: the records are in {}", quote(source.name),
-                  fmt::join(names_of(tables_), " and "));
-    }
-    source.relation =
-        view != views_.rend() ? view->relation : Relation{"", table->schema->fields(), table->schema->fields().empty()};
-    sql = fmt::format("records{}", table - tables_.begin());
-  }
-  if (!source.relation.sql.empty()) sql = fmt::format("({})", source.relation.sql);
-  if (std::string name = alias(); !name.empty()) source.name = std::move(name);
-  return sql + " " + levels_.back().sources.emplace_back(std::move(source)).alias;
-}
-
-/// Null sorts as the highest value.
-std::string Translator::order_by(const std::vector<records::Field>& outputs) {
+/// Reads an ORDER BY, if there is one. Null sorts as the highest value.
+std::vector<Translator::SortKey> Translator::sort_keys(const std::vector<records::Field>& outputs, const Terms& items) {
   if (!tokens_.accept("ORDER")) return {};
   tokens_.expect("BY");
-  std::string sql;
+  std::vector<SortKey> keys;
   for (bool more = true; more; more = tokens_.accept(",")) {
     const std::size_t start = tokens_.position();
     const bool is_name = tokens_.is_at_name();
@@ -299,10 +276,11 @@ std::string Translator::order_by(const std::vector<records::Field>& outputs) {
     Term key;
     if (const auto index = is_single && is_name ? index_of(outputs, first.text) : std::nullopt) {
       tokens_.take();
+      if (!items.empty() && items[*index].is(records::TypeKind::string)) key = items[*index];
       key.sql = std::to_string(*index + 1);
     } else {
-      key =
-          is_single && first.kind == Token::Kind::number ? Term{std::to_string(tokens_.count())} : output(expression());
+      key = is_single && first.kind == Token::Kind::number && !outputs.empty() ? Term{std::to_string(tokens_.count())}
+                                                                               : output(expression());
     }
     const bool is_descending = !tokens_.accept("ASC") && tokens_.accept("DESC");
     bool has_nulls_first = is_descending;
@@ -310,8 +288,16 @@ std::string Translator::order_by(const std::vector<records::Field>& outputs) {
       has_nulls_first = tokens_.accept("FIRST");
       if (!has_nulls_first) tokens_.expect("LAST");
     }
-    sql += fmt::format("{} {} {} NULLS {}", sql.empty() ? " ORDER BY" : ",", collated(key).sql,
-                       is_descending ? "DESC" : "ASC", has_nulls_first ? "FIRST" : "LAST");
+    keys.push_back({std::move(key), is_descending, has_nulls_first});
+  }
+  return keys;
+}
+
+std::string Translator::order_by(const std::vector<SortKey>& keys) {
+  std::string sql;
+  for (const SortKey& key : keys) {
+    sql += fmt::format("{} {} {} NULLS {}", sql.empty() ? " ORDER BY" : ",", sort_sql(key.term),
+                       key.is_descending ? "DESC" : "ASC", key.has_nulls_first ? "FIRST" : "LAST");
   }
   return sql;
 }
@@ -328,42 +314,6 @@ std::string Translator::limit() {
     tokens_.expect("ONLY");
   }
   return most < 0 && offset == 0 ? "" : fmt::format(" LIMIT {} OFFSET {}", most, offset);
-}
-
-std::optional<Term> Translator::find_column(const Level& level, const std::optional<std::string>& table,
-                                            const std::string& name) {
-  std::optional<Term> found;
-  bool is_open = false;
-  for (const Source& source : level.sources) {
-    if (table && !equals_ignoring_case(*table, source.name)) continue;
-    is_open = is_open || source.relation.is_open;
-    const std::optional<std::size_t> index = index_of(source.relation.columns, name);
-    if (!index) continue;
-    if (found) throw Error("more than one table has a column {}: put the table's name before it", quote(name));
-    found = term_of(source.alias, source.relation, *index);
-  }
-  if (!found && is_open) found = Term{"NULL"};
-  if (!found) return found;
-  found->name = name;
-  if (&level != &levels_.back() || level.keys.contains(found->sql)) found->ungrouped.clear();
-  return found;
-}
-
-Term Translator::column() {
-  std::optional<std::string> table;
-  std::string name = tokens_.name();
-  const auto has_table = [&](const Level& level) {
-    return std::ranges::any_of(level.sources, [&](const Source& one) { return equals_ignoring_case(one.name, name); });
-  };
-  if (std::ranges::any_of(levels_, has_table) && tokens_.accept(".")) table = std::exchange(name, tokens_.name());
-  Names known;
-  for (const Level& level : std::views::reverse(levels_)) {
-    if (std::optional<Term> found = find_column(level, table, name)) return std::move(*found);
-    for (const Source& source : level.sources) {
-      for (const records::Field& field : source.relation.columns) known.emplace_back(field.name);
-    }
-  }
-  throw Error("there is no column {}{}", quote(name), known.empty() ? "" : "; " + suggest(name, known));
 }
 
 }  // namespace sluice::query_module::sql

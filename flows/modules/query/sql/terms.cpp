@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 
-#include <sluice/flows/modules/query/sql/cells.hpp>
 #include <sluice/flows/modules/query/sql/operations.hpp>
 #include <sluice/flows/modules/query/sql/translator.hpp>
 #include <sluice/flows/sdk/records.hpp>
@@ -12,18 +11,11 @@ namespace {
 
 /// SQLite allows a function 127 arguments.
 constexpr std::size_t max_operands = 100;
-constexpr std::uint32_t max_precision = 38;
 
 constexpr auto comparisons = std::to_array<std::pair<std::string_view, std::string_view>>(
     {{"=", "eq"}, {"<>", "ne"}, {"!=", "ne"}, {"<", "lt"}, {"<=", "le"}, {">", "gt"}, {">=", "ge"}});
 
 records::Type boolean() { return {.kind = records::TypeKind::boolean}; }
-
-std::string joined(std::size_t count, std::string_view separator) {
-  std::string pattern;
-  for (std::size_t index = 0; index < count; ++index) pattern.append(index > 0 ? separator : "").append("{}");
-  return pattern;
-}
 
 /// `name` is null for an element, or for a member whose name is computed.
 records::Type item_type(const records::Type& container, const std::string* name) {
@@ -44,79 +36,6 @@ std::string own_name(const records::Type& container, const std::string& name) {
 
 }  // namespace
 
-Term Translator::make(std::string_view pattern, const Terms& operands, records::Type type) {
-  Term term{.type = std::move(type)};
-  term.type.is_nullable = true;
-  for (const Term& operand : operands) {
-    const std::size_t place = pattern.find("{}");
-    term.sql = bounded(std::move(term.sql.append(pattern.substr(0, place)).append(operand.sql)));
-    pattern.remove_prefix(place + 2);
-    if (term.ungrouped.empty()) term.ungrouped = operand.ungrouped;
-  }
-  term.sql += pattern;
-  if (levels_.back().keys.contains(term.sql)) term.ungrouped.clear();
-  return term;
-}
-
-Term Translator::apply(std::string_view operation, const Terms& operands, records::Type type) {
-  return make(fmt::format("s_{}({})", operation, joined(operands.size(), ", ")), operands, std::move(type));
-}
-
-Term Translator::literal(const records::Value& value) {
-  std::string buffer;
-  const std::size_t index = parameters_.emplace(to_cell(value, buffer), parameters_.size()).first->second;
-  return {fmt::format("?{}", index + 1), records::type_of(value)};
-}
-
-Term Translator::as_condition(const Term& term) {
-  return term.is(records::TypeKind::boolean) ? term : apply("boolean", {term}, boolean());
-}
-
-Term Translator::as_text(const Term& term) {
-  return term.is(records::TypeKind::string) && !term.has_typed_strings()
-             ? term
-             : apply("text", {term}, {.kind = records::TypeKind::string});
-}
-
-/// A boolean is an integer, which no collation sees. Beside a `True` it must be text too.
-Term Translator::collated(const Term& term) {
-  if (!term.mixes_booleans()) return make("({}) COLLATE by_value", {term}, term.type);
-  return make("(CASE {} WHEN 1 THEN {} WHEN 0 THEN {} ELSE {} END) COLLATE by_value",
-              {term, literal(records::Value::boolean(true)), literal(records::Value::boolean(false)), term}, term.type);
-}
-
-/// A column of mixed kinds is tested for equality with text as text.
-Term Translator::comparison(std::string_view operation, Terms operands) {
-  const auto is_mixed = [](const Term& term) {
-    return term.compared_as() == records::TypeKind::choice || term.is(records::TypeKind::unknown);
-  };
-  const auto is_textual = [&](const Term& term) {
-    return is_mixed(term) || term.compared_as() == records::TypeKind::string;
-  };
-  const bool is_ordering = operation.front() == 'l' || operation.front() == 'g';
-  if (!is_ordering && std::ranges::all_of(operands, is_textual) && !std::ranges::all_of(operands, is_mixed)) {
-    for (Term& operand : operands) {
-      if (is_mixed(operand)) operand = apply("label", {operand}, {.kind = records::TypeKind::string});
-    }
-  }
-  return apply(operation, operands, boolean());
-}
-
-records::Type Translator::number_type(const Term& one, const Term& other, bool is_product) {
-  if (one.is_integer() && other.is_integer()) return {.kind = records::TypeKind::int64};
-  const auto is_exact = [](const Term& term) { return term.is_integer() || term.is(records::TypeKind::decimal); };
-  const std::uint32_t scale =
-      is_product ? one.type.scale + other.type.scale : std::max(one.type.scale, other.type.scale);
-  if (!is_exact(one) || !is_exact(other) || scale >= max_precision) return real_type();
-  return {.kind = records::TypeKind::decimal, .precision = max_precision, .scale = scale};
-}
-
-Term Translator::arithmetic(std::string_view operation, const Term& one, const Term& other) {
-  if (operation == "divide" && one.is_integer() && other.is_integer()) operation = "quotient";
-  return apply(operation, {one, other},
-               operation == "divide" ? real_type() : number_type(one, other, operation == "multiply"));
-}
-
 Terms Translator::list() {
   Terms terms{expression()};
   while (tokens_.accept(",")) terms.push_back(expression());
@@ -132,13 +51,13 @@ Term Translator::connective(bool is_and) {
   }
   if (parts.size() == 1) return parts.front();
   for (Term& part : parts) part = as_condition(part);
-  return make("(" + joined(parts.size(), is_and ? " AND " : " OR ") + ")", parts, boolean());
+  return connected(parts, is_and);
 }
 
 Term Translator::negation() {
   if (!tokens_.accept("NOT")) return predicate();
   const DepthGuard depth_guard(*this);
-  return make("(NOT {})", {as_condition(negation())}, boolean());
+  return negated(as_condition(negation()));
 }
 
 Term Translator::predicate() {
@@ -151,11 +70,11 @@ Term Translator::predicate() {
   } else if (tokens_.accept("BETWEEN")) {
     const Term low = comparison("ge", {term, sum()});
     tokens_.expect("AND");
-    term = make("({} AND {})", {low, comparison("le", {term, sum()})}, boolean());
+    term = connected({low, comparison("le", {term, sum()})}, true);
   } else if (is_negated) {
     tokens_.fail("IN, LIKE or BETWEEN");
   }
-  if (is_negated) term = make("(NOT {})", {term}, boolean());
+  if (is_negated) term = negated(term);
   for (const auto& [symbol, operation] : comparisons) {
     if (!tokens_.accept(symbol)) continue;
     term = comparison(operation, {term, sum()});
@@ -166,15 +85,18 @@ Term Translator::predicate() {
 
 Term Translator::is_test(const Term& subject) {
   const bool is_negated = tokens_.accept("NOT");
+  const auto answer = [&](const Term& test, bool negates) { return negates ? negated(test) : test; };
   if (tokens_.accept("DISTINCT")) {
     tokens_.expect("FROM");
-    return make(is_negated ? "{}" : "(NOT {})", {comparison("same", {subject, sum()})}, boolean());
+    return answer(comparison("same", {subject, sum()}), !is_negated);
   }
-  const std::string start = is_negated ? "({} IS NOT " : "({} IS ";
-  if (tokens_.accept("TRUE")) return make(start + "1)", {as_condition(subject)}, boolean());
-  if (tokens_.accept("FALSE")) return make(start + "0)", {as_condition(subject)}, boolean());
+  if (tokens_.is_at_any({"TRUE", "FALSE"})) {
+    const Term tested = answer(as_condition(subject), tokens_.take_capitals() == "FALSE");
+    return answer(make_node("({} IS 1)", {tested}, boolean(), Node::Kind::call, &operation_named("is_true")),
+                  is_negated);
+  }
   tokens_.expect("NULL");
-  return make(start + "NULL)", {subject}, boolean());
+  return answer(is_null(subject), is_negated);
 }
 
 Relation Translator::one_column() {
@@ -216,28 +138,37 @@ Term Translator::in_test(const Term& subject) {
     std::ranges::copy(rest.first(std::min(max_operands, rest.size())), std::back_inserter(operands));
     tests.push_back(comparison("among", std::move(operands)));
   }
-  return make("(" + joined(tests.size(), " OR ") + ")", tests, boolean());
+  return connected(tests, false);
 }
 
 Term Translator::like_test(const Term& subject) {
   Terms operands{as_text(subject), as_text(sum())};
-  if (!tokens_.accept("ESCAPE")) return make("({} LIKE {})", operands, boolean());
-  operands.push_back(as_text(sum()));
-  return make("({} LIKE {} ESCAPE {})", operands, boolean());
+  if (tokens_.accept("ESCAPE")) operands.push_back(as_text(sum()));
+  return apply("like", operands, boolean());
 }
 
 /// Consecutive additions become one call, since SQLite limits how deep calls may nest.
 Term Translator::sum() {
   Terms addends{product()};
   records::Type type = addends.front().type;
+  const auto total = [&] { return addends.size() == 1 ? addends.front() : apply("add", addends, type); };
   while (tokens_.is_at_any({"+", "-"})) {
     const bool is_minus = tokens_.take().text == "-";
-    const Term next = product();
-    if (addends.size() == max_operands) addends = {apply("add", addends, type)};
-    type = number_type({.type = type}, next);
-    addends.push_back(is_minus ? apply("negate", {next}, next.type) : next);
+    Term next = product();
+    const Interval interval = next.interval;
+    const records::Type sum_type = number_type({.type = type}, next);
+    if (is_minus) next = apply("negate", {next}, next.type);
+    next.interval = interval;
+    if (interval != Interval::none || addends.front().interval != Interval::none) {
+      addends = {shifted(total(), next)};
+      type = addends.front().type;
+      continue;
+    }
+    if (addends.size() == max_operands) addends = {total()};
+    type = sum_type;
+    addends.push_back(std::move(next));
   }
-  return addends.size() == 1 ? addends.front() : apply("add", addends, type);
+  return total();
 }
 
 Term Translator::product() {
@@ -262,7 +193,9 @@ Term Translator::operand() {
   if (tokens_.is_at_any({"-", "+"})) {
     const bool is_minus = tokens_.take().text == "-";
     const Term term = operand();
-    return apply(is_minus ? "negate" : "number", {term}, number_type(term, term));
+    Term result = is_minus ? apply("negate", {term}, number_type(term, term)) : numeric(term);
+    result.interval = term.interval;
+    return result;
   }
   Term term = primary();
   while (tokens_.is_at_any({"[", "."})) {
@@ -294,10 +227,18 @@ Term Translator::primary() {
     if (term.is_integer() && text.find_first_of(".eE") != std::string::npos) term.type = real_type();
     return term;
   }
-  if (tokens_.accept("NULL")) return {"NULL"};
-  // Not a bare digit, which GROUP BY and ORDER BY would take for a column's number.
-  if (tokens_.accept("TRUE")) return {"(1 = 1)", boolean()};
-  if (tokens_.accept("FALSE")) return {"(1 = 0)", boolean()};
+  if (tokens_.accept("NULL")) return literal({});
+  if (tokens_.is_at_any({"TRUE", "FALSE"}))
+    return literal(records::Value::boolean(equals_ignoring_case(tokens_.take().text, "TRUE")));
+  if (is_at_interval()) return interval();
+  if (tokens_.is_at("[", 1) && tokens_.accept("ARRAY")) {
+    tokens_.take();
+    const Terms elements = list();
+    tokens_.expect("]");
+    records::Type type;
+    for (const Term& element : elements) type = records::merge(type, element.type);
+    return apply("array", elements, {.kind = records::TypeKind::array, .items = {type}});
+  }
   if (tokens_.accept("CASE")) return case_term();
   if (tokens_.accept("(")) {
     if (is_at_query()) {
@@ -308,6 +249,8 @@ Term Translator::primary() {
     tokens_.expect(")");
     return term;
   }
+  reads_clock_ = reads_clock_ || tokens_.is_at_any({"CURRENT_TIMESTAMP", "LOCALTIMESTAMP", "CURRENT_DATE",
+                                                    "CURRENT_TIME", "LOCALTIME"});
   const records::Value now = records::Value::temporal(records::Kind::timestamp, inputs_.now);
   if (tokens_.accept("CURRENT_TIMESTAMP") || tokens_.accept("LOCALTIMESTAMP")) return literal(now);
   if (tokens_.accept("CURRENT_DATE")) return literal(records::as_temporal(records::Kind::date, now));
@@ -324,7 +267,6 @@ Term Translator::primary() {
 
 Term Translator::case_term() {
   const std::optional<Term> subject = tokens_.is_at("WHEN") ? std::nullopt : std::optional(expression());
-  std::string pattern = "CASE";
   Terms parts;
   records::Type type;
   if (!tokens_.is_at("WHEN")) tokens_.fail("WHEN");
@@ -332,14 +274,12 @@ Term Translator::case_term() {
     parts.push_back(subject ? comparison("eq", {*subject, expression()}) : condition());
     tokens_.expect("THEN");
     type = records::merge(type, parts.emplace_back(expression()).type);
-    pattern += " WHEN {} THEN {}";
   }
   if (tokens_.accept("ELSE")) {
     type = records::merge(type, parts.emplace_back(expression()).type);
-    pattern += " ELSE {}";
   }
   tokens_.expect("END");
-  return make(pattern + " END", parts, std::move(type));
+  return chosen(parts, std::move(type));
 }
 
 }  // namespace sluice::query_module::sql

@@ -122,6 +122,30 @@ const Token& Tokens::take() {
   return token;
 }
 
+std::string Tokens::take_capitals() {
+  if (peek().is_parameter) fail("a word");
+  std::string text = take().text;
+  std::ranges::transform(text, text.begin(), [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
+  return text;
+}
+
+std::size_t Tokens::after_parenthesis(std::size_t ahead) const {
+  for (std::size_t depth = 1; depth > 0 && peek(ahead).kind != Token::Kind::end; ++ahead) {
+    if (is_at("(", ahead)) ++depth;
+    if (is_at(")", ahead)) --depth;
+  }
+  return ahead;
+}
+
+bool Tokens::is_at_list() const {
+  if (!is_at("(")) return false;
+  std::size_t ahead = 1;
+  while (!is_at(")", ahead) && !is_at(",", ahead) && peek(ahead).kind != Token::Kind::end) {
+    ahead = is_at("(", ahead) ? after_parenthesis(ahead + 1) : ahead + 1;
+  }
+  return ahead == 1 || is_at(",", ahead);
+}
+
 bool Tokens::is_at(std::string_view text, std::size_t ahead) const {
   const Token& token = peek(ahead);
   return (token.kind == Token::Kind::word || token.kind == Token::Kind::symbol) &&

@@ -30,12 +30,20 @@ class Tokens {
 
   const Token& peek(std::size_t ahead = 0) const;
   const Token& take();
+  /// The text of the next token, in capitals.
+  std::string take_capitals();
 
   /// For a keyword or a symbol.
   bool is_at(std::string_view text, std::size_t ahead = 0) const;
   bool is_at_any(std::initializer_list<std::string_view> texts) const;
   bool accept(std::string_view text);
   void expect(std::string_view text);
+
+  /// How far ahead the token is that follows the parenthesis which is open at `ahead`.
+  std::size_t after_parenthesis(std::size_t ahead) const;
+
+  /// Whether it is at parentheses that are empty or have a comma of their own.
+  bool is_at_list() const;
 
   /// Whether it is at a quoted name, or a word that is not reserved.
   bool is_at_name() const;
