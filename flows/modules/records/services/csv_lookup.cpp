@@ -3,7 +3,6 @@
 
 #include <sluice/flows/modules/records/services/csv_lookup.hpp>
 #include <sluice/flows/sdk/csv.hpp>
-#include <sluice/flows/sdk/files.hpp>
 #include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::records_module {
@@ -14,20 +13,6 @@ using namespace records;
 constexpr auto csv_file = "CSV File";
 constexpr auto key_property = "Lookup Key Column";
 constexpr auto ignore_duplicates = "Ignore Duplicates";
-
-/// Presents a file outside the data directory as content, so that the scanner can read it.
-class ExternalFile final : public ContentFile {
- public:
-  explicit ExternalFile(std::unique_ptr<File> file) : file_(std::move(file)) {}
-
-  std::uint64_t id() const override { return 0; }
-  void read(std::uint64_t offset, std::span<char> buffer) const override {
-    if (file_->read(offset, buffer) != buffer.size()) throw Error("it shrank while it was read");
-  }
-
- private:
-  std::unique_ptr<File> file_;
-};
 
 std::vector<std::string> read_header(formats::csv::Scanner& scanner) {
   Arena arena;
@@ -84,26 +69,13 @@ std::vector<PropertySpec> CsvLookup::properties() {
 }
 
 CsvLookup::CsvLookup(Setup& setup)
-    : path_(setup.text(csv_file)),
-      key_column_(setup.text(key_property)),
+    : key_column_(setup.text(key_property)),
       value_column_(setup.text(value_property)),
       ignores_duplicates_(setup.boolean(ignore_duplicates)),
-      dialect_(setup) {}
+      dialect_(setup),
+      file_(csv_file, setup.text(csv_file), [this](Content content) { return read(std::move(content)); }) {}
 
-std::shared_ptr<const LookupTable> CsvLookup::table(Environment& environment) const {
-  const std::scoped_lock lock(mutex_);
-  try {
-    std::unique_ptr<File> file = environment.files().open(path_, OpenMode::read);
-    const FileStatus version = file->status();
-    if (!table_ || !version.is_same_version(version_)) {
-      table_ = read(Content({std::make_shared<ExternalFile>(std::move(file)), 0, version.size}));
-      version_ = version;
-    }
-  } catch (const Error& error) {
-    throw Outage("{} {}: {}", csv_file, quote(path_), error.what());
-  }
-  return table_;
-}
+std::shared_ptr<const LookupTable> CsvLookup::table(Environment& environment) const { return file_.get(environment); }
 
 std::shared_ptr<const LookupTable> CsvLookup::read(Content content) const {
   formats::csv::Scanner scanner(std::move(content), dialect_.of({}), dialect_.charset());

@@ -2,14 +2,13 @@
 
 // The implementation that SimpleCsvFileLookupService and CSVRecordLookupService share.
 
-#include <mutex>
 #include <string>
 #include <vector>
 
 #include <sluice/flows/modules/records/services/csv_dialect_properties.hpp>
 #include <sluice/flows/sdk/csv.hpp>
-#include <sluice/flows/sdk/files.hpp>
 #include <sluice/flows/sdk/records/lookup_service.hpp>
+#include <sluice/flows/sdk/watched_file.hpp>
 
 namespace sluice::records_module {
 
@@ -32,15 +31,11 @@ class CsvLookup final : public records::LookupService {
  private:
   std::shared_ptr<const records::LookupTable> read(Content content) const;
 
-  std::string path_;
   std::string key_column_;
   std::string value_column_;
   bool ignores_duplicates_;
   CsvDialectProperties dialect_;
-
-  mutable std::mutex mutex_;
-  mutable std::shared_ptr<const records::LookupTable> table_;
-  mutable FileStatus version_;
+  WatchedFile<records::LookupTable> file_;
 };
 
 }  // namespace sluice::records_module

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include <sluice/flows/modules/sockets/syslog/line_records.hpp>
 #include <sluice/flows/sdk/errors.hpp>
 #include <sluice/flows/sdk/text.hpp>
@@ -40,35 +38,15 @@ Spec SyslogRecordFormat::spec() {
 }
 
 SyslogLineParser::SyslogLineParser(Content content, const SyslogRecordFormat& format)
-    : format_(format), text_(std::move(content), format.charset) {}
+    : format_(format), lines_(std::move(content), format.charset, max_syslog_message_size) {}
 
-void SyslogLineParser::fail(std::string_view problem) const { throw Error("line {}: {}", line_, problem); }
-
-std::optional<std::string_view> SyslogLineParser::next_line() {
-  ++line_;
-  while (true) {
-    const std::size_t lf = bytes_without_lf_ = std::min(unread_.find('\n', bytes_without_lf_), unread_.size());
-    const std::size_t end = std::min(unread_.substr(0, lf).find('\r'), lf);
-    if (end > max_syslog_message_size.bytes) fail("it is longer than " + to_text(max_syslog_message_size));
-    // The byte after a CR tells whether it is a CRLF.
-    if (end + 1 < unread_.size() || text_.has_read_all()) {
-      if (unread_.empty()) return std::nullopt;
-      const std::string_view line = unread_.substr(0, end);
-      const std::size_t taken = std::min(end + 1 == lf ? end + 2 : end + 1, unread_.size());
-      unread_.remove_prefix(taken);
-      bytes_without_lf_ -= std::min(taken, bytes_without_lf_);
-      return line;
-    }
-    unread_ = text_.fill(unread_);
-  }
-}
+void SyslogLineParser::fail(std::string_view problem) const { throw Error("line {}: {}", line(), problem); }
 
 bool SyslogLineParser::next(records::Record& record) {
-  while (const std::optional<std::string_view> whole = next_line()) {
-    // Files that were joined may each have had a byte order mark.
-    const std::string_view line = codecs::without_bom(*whole);
+  while (const std::optional<std::string_view> read = lines_.next()) {
+    const std::string_view line = *read;
     if (line.find_first_not_of(" \t\f\v") == std::string_view::npos) continue;
-    text_.check(line, line_);
+    lines_.text().check(line, lines_.number());
     const std::vector<records::Field>& names = format_.schema->fields();
     const std::span<records::Member> fields = record.arena.make<records::Member>(names.size());
     for (std::size_t index = 0; index < names.size(); ++index) fields[index].name = names[index].name;

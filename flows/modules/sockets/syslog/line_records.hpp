@@ -10,8 +10,8 @@
 
 #include <sluice/flows/modules/sockets/syslog/parser.hpp>
 #include <sluice/flows/sdk/charsets.hpp>
+#include <sluice/flows/sdk/line_reader.hpp>
 #include <sluice/flows/sdk/records/record_reader.hpp>
-#include <sluice/flows/sdk/text_buffer.hpp>
 
 namespace sluice::sockets_module {
 
@@ -48,9 +48,9 @@ class SyslogLineParser : public records::ReadAheadCapableParser {
   SyslogLineParser(Content content, const SyslogRecordFormat& format);
 
   bool next(records::Record& record) final;
-  std::uint64_t progress() const final { return text_.bytes_read(); }
-  const std::shared_ptr<std::string>& memory() const final { return text_.memory(); }
-  std::uint64_t line() const final { return line_; }
+  std::uint64_t progress() const final { return lines_.text().bytes_read(); }
+  const std::shared_ptr<std::string>& memory() const final { return lines_.text().memory(); }
+  std::uint64_t line() const final { return lines_.number(); }
   records::SchemaPtr own_schema() final { return format_.schema; }
 
  protected:
@@ -64,13 +64,8 @@ class SyslogLineParser : public records::ReadAheadCapableParser {
   [[noreturn]] void fail(std::string_view problem) const;
 
  private:
-  std::optional<std::string_view> next_line();
-
   const SyslogRecordFormat& format_;
-  formats::TextBuffer text_;
-  std::string_view unread_;
-  std::size_t bytes_without_lf_ = 0;  ///< at the start of `unread_`, so that lines that end in CR are searched once
-  std::uint64_t line_ = 0;
+  formats::LineReader lines_;
 };
 
 }  // namespace sluice::sockets_module
