@@ -120,7 +120,7 @@ add_test(NAME docs COMMAND /usr/bin/python3 -B -m unittest discover
 set_tests_properties(docs PROPERTIES TIMEOUT 400 ENVIRONMENT SLUICE=$<TARGET_FILE:sluice>)
 add_test(NAME source COMMAND /usr/bin/python3 -B -m unittest discover
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/source)
-foreach(subject IN ITEMS access changes http_client http_server limits operating secrets siblings stopping transit_uris troubles unfinished waiting)
+foreach(subject IN ITEMS access changes http_client http_server limits operating ordering rest_lookup secrets siblings stopping transit_uris troubles unfinished waiting)
   add_test(NAME api.${subject} COMMAND /usr/bin/python3 -B -m unittest test_${subject}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/api)
   set_tests_properties(api.${subject} PROPERTIES TIMEOUT 400 ENVIRONMENT SLUICE=$<TARGET_FILE:sluice>

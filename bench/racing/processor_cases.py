@@ -7,6 +7,7 @@ The parameter `count` is the number of records, `port` is a port on loopback, an
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from pathlib import Path
 
 from private_server import PASSWORD, USER
 
@@ -66,6 +67,7 @@ SERVICES: Json = {
 }
 
 _CACHE_ENTRY = {"Cache Entry Identifier": "${id}", "Max cache entry size": "100 MB"}
+_TERMS = str(Path(__file__).resolve().with_name("terms.txt"))
 _SIGNAL = {"Release Signal Identifier": "${id}"}
 
 # Steps that run both with and without the timed processor, and the relationships that lead on to it.
@@ -126,6 +128,7 @@ def _on_records(script: str, counted: tuple[str, ...] = _ORIGINAL) -> Case:
 
 
 CASES = {
+    "AttributeRollingWindow": Case({"Value to track": "${amount}", "Time window": "1 sec"}),
     "AttributesToCSV": Case({"Attribute List": "id,amount,filename", "Include Core Attributes": False},
                             only_attributes=True),
     "AttributesToJSON": Case({"Attributes List": "id,amount,filename"}, only_attributes=True),
@@ -146,11 +149,13 @@ CASES = {
     "ConvertRecord": Case(_RECORDS | {"Record Writer": "csv"}, input=Input.RECORDS),
     "CountText": Case({"Count Words": True}),
     "CryptographicHashContent": Case(),
+    "DebugFlow": Case(),
     "DeduplicateRecord": Case(_RECORDS | {"id": "/id"}, _ORIGINAL, Input.RECORDS),
     "DetectDuplicate": Case({"Cache Entry Identifier": "${id}"}, ("non-duplicate",)),
     "DistributeLoad": Case({"Number of Relationships": 3}, ("1", "2", "3"), only_attributes=True),
     "DuplicateFlowFile": Case({"Number of Copies": 1}, each=2),
     "EncodeContent": Case(),
+    "EnforceOrder": Case({"Order Attribute": "fragment.index", "Initial Order": 1}, has_large=False),
     "EvaluateJsonPath": Case({"Destination": "flowfile-attribute", "paid": "$.paid", "city": "$.customer.city"},
                              ("matched",), Input.JSON),
     "EvaluateXPath": Case({"Destination": "flowfile-attribute", "order": "/order/@id", "city": "/order/customer/city"},
@@ -166,11 +171,13 @@ CASES = {
     "ExecuteScript": _on_session(_GROOVY | {"Script Body": _MARK.replace("SUCCESS", "REL_SUCCESS")}),
     "ExecuteStreamCommand": Case({"Command Path": "cat"}, ("output stream",), others=("nonzero status",),
                                  share=_PROCESSES),
+    "ExtractGrok": Case({"Grok Expression": "%{COMMONAPACHELOG}", "Named captures only": True}, ("matched",)),
     "ExtractRecordSchema": Case({"Record Reader": "reader"}, input=Input.RECORDS),
     "ExtractText": Case({"f": r'^(\S+) \S+ (\S+) \[([^\]]+)\] "(\S+) (\S+) [^"]*" (\d+) (\d+)',
                          "Include Capture Group 0": False}, ("matched",)),
     "FetchDistributedMapCache": Case({"Cache Entry Identifier": "${id}"}, before="PutDistributedMapCache"),
     "FetchFile": Case(input=Input.LISTING, share=_FILES),
+    "FilterAttribute": Case({"Filtered Attributes": "id,filename"}, only_attributes=True),
     "FlattenJson": Case(input=Input.JSON),
     "ForkEnrichment": Case({}, _ORIGINAL, only_attributes=True),
     "ForkRecord": Case(_RECORDS | {"items": "/items"}, _ORIGINAL, Input.RECORDS, before="UpdateRecord"),
@@ -202,6 +209,7 @@ CASES = {
                       note="the client sets the pace"),
     "LogAttribute": Case(),
     "LogMessage": Case({"Log message": "${id} is for ${amount}"}),
+    "LookupAttribute": Case({"Lookup Service": "countries", "country": "${id}"}, ("matched",)),
     "LookupRecord": Case(_RECORDS | {"Lookup Service": "countries", "key": "/customer/city",
                                      "Result RecordPath": "/country"}, input=Input.RECORDS),
     "MergeContent": Case({"Minimum Number of Entries": 1000, "Delimiter Strategy": "Text", "Demarcator": "\n"},
@@ -210,6 +218,7 @@ CASES = {
     "ModifyBytes": Case({"Start Offset": "10 B", "End Offset": "10 B"}),
     "MonitorActivity": Case(only_attributes=True),
     "Notify": Case(_SIGNAL),
+    "PackageFlowFile": Case({"Maximum Batch Size": 100}, _ORIGINAL),
     "ParseSyslog": Case(input=Input.SYSLOG, has_large=False),
     "ParseSyslog5424": Case(input=Input.SYSLOG, has_large=False),
     "PartitionRecord": Case(_RECORDS | {"city": "/customer/city"}, _ORIGINAL, Input.RECORDS),
@@ -234,12 +243,15 @@ CASES = {
     "RemoveRecordField": Case(_RECORDS | {"city": "/customer/city"}, input=Input.RECORDS),
     "RenameRecordField": Case(_RECORDS | {"/customer/city": "town"}, input=Input.RECORDS),
     "ReplaceText": Case({"Search Value": r"(\d+)/(\w+)/(\d{4})", "Replacement Value": "$3-$2-$1"}),
+    "ReplaceTextWithMapping": Case({"Mapping File": _TERMS, "Regular Expression": "[A-Z]{3,}"}),
     "RetryFlowFile": Case({"Penalize Retries": False}, ("retry",), only_attributes=True),
     "RouteOnAttribute": Case({"large": "${amount:ge(500)}"}, ("large", "unmatched"), only_attributes=True),
     "RouteOnContent": Case({"Match Requirement": "content must contain match", "failed": r'" [45]\d\d '},
                            ("failed", "unmatched")),
     "RouteText": Case({"Matching Strategy": "Contains", "posts": "POST"}, _ORIGINAL, others=("posts",)),
     "SampleRecord": Case(_RECORDS | {"Reservoir Size": 1000}, _ORIGINAL, Input.RECORDS),
+    "ScanAttribute": Case({"Dictionary File": _TERMS, "Attribute Pattern": "id|amount"}, ("unmatched",)),
+    "ScanContent": Case({"Dictionary File": _TERMS}, ("unmatched",)),
     "ScriptedFilterRecord": _on_records("record.getValue('amount') > 5000"),
     "ScriptedPartitionRecord": _on_records("record.getValue('paid')"),
     "ScriptedTransformRecord": _on_records("record.setValue('paid', true)\nrecord", ("success",)),

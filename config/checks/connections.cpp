@@ -35,8 +35,8 @@ bool takes_input(const config::NodeDraft& draft) {
 }
 
 bool is_wait(const config::NodeDraft& draft, const Route& route) {
-  return route.relationship == "wait" &&
-         (draft.form == config::NodeDraft::Form::parking || draft.form == config::NodeDraft::Form::unknown);
+  using enum config::NodeDraft::Form;
+  return route.relationship == "wait" && (draft.form == parking || draft.form == gathering || draft.form == unknown);
 }
 
 /// Whether the type says that flowfiles go there when they have failed, or the flow says so by trying them again.
@@ -242,6 +242,10 @@ class ConnectionReader {
     targets.reserve(wait.connections.size());
     for (const std::size_t connection : wait.connections) targets.push_back(connections_[connection].to);
     const std::vector<bool> after = walk(next_, targets, index);
+    if (!after[index] && drafts_[index].form == config::NodeDraft::Form::gathering) {
+      reader_.error(*drafts_[index].part->json,
+                    title(index) + " parks its waiting flowfiles, so nothing takes \"wait\"; leave it unconnected");
+    }
     if (!after[index]) return;
     wait.disposition = Disposition::parked;
     wait.connections.clear();

@@ -1,6 +1,7 @@
 #include <variant>
 
 #include <sluice/flows/sdk/batch_sink.hpp>
+#include <sluice/flows/sdk/cache_reader.hpp>
 #include <sluice/flows/sdk/triggered.hpp>
 #include <sluice/flows/session/processor_profile.hpp>
 
@@ -8,17 +9,20 @@ namespace sluice::session {
 namespace {
 
 ProcessorProfile describe_input(const InputProcessor& processor) {
-  return {.outside_access = processor.outside_access(),
-          .keeps_state = processor.keeps_state(),
-          .uses_signals = processor.uses_signals(),
-          .picks_by_room = processor.picks_by_room(),
-          .flowfiles_per_turn = processor.flowfiles_per_turn()};
+  ProcessorProfile profile{.outside_access = processor.outside_access(),
+                           .keeps_state = processor.keeps_state(),
+                           .uses_signals = processor.uses_signals(),
+                           .picks_by_room = processor.picks_by_room(),
+                           .flowfiles_per_turn = processor.flowfiles_per_turn()};
+  if (const auto* reader = dynamic_cast<const CacheReader*>(&processor); reader != nullptr && reader->reads_cache())
+    profile.keeps_state = profile.shares_state = profile.uses_cache = true;
+  return profile;
 }
 
 ProcessorProfile describe(const Plain& plain) {
   ProcessorProfile profile = describe_input(plain);
-  profile.shares_state = plain.shares_state();
-  profile.uses_cache = plain.uses_cache();
+  profile.shares_state = profile.shares_state || plain.shares_state();
+  profile.uses_cache = profile.uses_cache || plain.uses_cache();
   profile.awaits_descendants = plain.awaits_descendants();
   profile.node_attribute = plain.node_attribute();
   profile.ignored_failures = plain.ignored_failures();

@@ -55,7 +55,7 @@ void set_all(FlowFile& flowfile, const AttributeMap& attributes) {
 
 Invocation::Invocation(Setup& setup)
     : builder_(setup),
-      options_{.connect_timeout = setup.duration("Connection Timeout"),
+      client_({.connect_timeout = setup.duration("Connection Timeout"),
                .read_timeout = setup.duration("Socket Read Timeout"),
                .write_timeout = setup.duration("Socket Write Timeout"),
                .idle_timeout = setup.duration("Socket Idle Timeout"),
@@ -67,7 +67,7 @@ Invocation::Invocation(Setup& setup)
                .password = std::string(trim(setup.text("Request Password"))),
                .uses_digest = setup.boolean(digest),
                .max_expansion = static_cast<std::uint64_t>(setup.integer("Maximum Expansion"))},
-      tls_(setup.service<TlsProvider>("SSL Context Service")),
+              setup.service<TlsProvider>("SSL Context Service")),
       body_attribute_bytes_(static_cast<std::size_t>(setup.integer(body_attribute_size))),
       ignores_body_(setup.boolean("Response Body Ignored")),
       always_responds_(setup.boolean("Response Generation Required")),
@@ -85,19 +85,6 @@ Invocation::Invocation(Setup& setup)
   if (setup.boolean(cache_enabled)) {
     setup.refuse(cache_enabled, "InvokeHTTP keeps no cache; a property If-None-Match can send a known ETag");
   }
-}
-
-const http::Client& Invocation::client(Environment& environment) const {
-  const std::lock_guard lock(mutex_);
-  if (client_) return *client_;
-  http::ClientOptions options = options_;
-  options.network = &environment.network();
-  try {
-    if (tls_) options.tls = tls_->load();
-  } catch (const Error& error) {
-    throw Outage(error.what());
-  }
-  return *(client_ = std::make_unique<http::Client>(std::move(options)));
 }
 
 bool Invocation::makes_response(const http::ResponseHead& result) const {
@@ -121,7 +108,7 @@ Invocation::Exchange Invocation::call(const FlowFile* request, Step& step, Trans
   const http::Url url(call.url);
   http::ResponseHead result = transport == Transport::none
                                   ? http::ResponseHead{.status = 200, .reason = "OK", .url = url.without_user}
-                                  : client(environment).call(call, reader, step.stop_token());
+                                  : client_.get(environment)->call(call, reader, step.stop_token());
 
   const Redactor url_secrets({}, builder_.secrets_in_url(step.redactor()));
   Exchange exchange{.url = url_secrets.without_parameters(url.text == url.without_user ? call.url : url.without_user),

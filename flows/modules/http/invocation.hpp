@@ -2,12 +2,10 @@
 
 // The part of InvokeHTTP that makes a request and turns the response into attributes and a flowfile.
 
-#include <memory>
-#include <mutex>
 #include <optional>
 
+#include <sluice/flows/modules/http/lazy_client.hpp>
 #include <sluice/flows/modules/http/request_builder.hpp>
-#include <sluice/flows/sdk/tls.hpp>
 
 namespace sluice::http_module {
 
@@ -43,7 +41,6 @@ class Invocation {
   static std::vector<PropertySpec> properties();
 
  private:
-  const http::Client& client(Environment& environment) const;
   bool makes_response(const http::ResponseHead& result) const;
   bool notes_body(const http::ResponseHead& result) const;
   void note_body(FlowFile& request, std::string_view start, const http::ResponseHead& result,
@@ -51,8 +48,7 @@ class Invocation {
   AttributeMap response_attributes(const http::ResponseHead& result, std::string_view filename) const;
 
   RequestBuilder builder_;
-  http::ClientOptions options_;
-  std::shared_ptr<TlsProvider> tls_;
+  LazyClient client_;
   std::optional<Expression> body_attribute_;
   std::size_t body_attribute_bytes_;
   std::optional<Expression> header_prefix_;  ///< set if the request's flowfile gets the headers
@@ -60,9 +56,6 @@ class Invocation {
   bool always_responds_;
   bool names_by_url_;
   Relationship response_;
-
-  mutable std::mutex mutex_;
-  mutable std::unique_ptr<http::Client> client_;  ///< made at the first request, since validation must read no key
 };
 
 }  // namespace sluice::http_module

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <sluice/flows/modules/records/remote_lookups.hpp>
+#include <sluice/flows/sdk/cache_reader.hpp>
 #include <sluice/flows/sdk/records.hpp>
 #include <sluice/flows/sdk/records/lookup_service.hpp>
 #include <sluice/flows/sdk/records/record_path_property.hpp>
@@ -30,6 +31,7 @@ struct LookupSettings {
   bool inserts_fields = false;
   std::uint64_t cached_keys = 0;
   bool takes_coordinates = false;  ///< the service is a CoordinateLookupService
+  bool reads_cache = false;        ///< it is a CacheLookupService
   std::optional<RecordPathProperty> root;
   std::optional<RecordPathProperty> result;
   std::vector<Relationship> relationships;  ///< for matched records first, and for the others last
@@ -46,7 +48,7 @@ class LookupTask final : public ReshapingTask {
         keys_(record_paths_of(settings.keys, context.flowfile())),
         root_(settings.root ? settings.root->of(context.flowfile()) : RecordPath("/")) {
     if (settings.result) result_ = settings.result->of(context.flowfile());
-    if (settings.service->blocks()) {
+    if (settings.service->blocks() || settings.reads_cache) {
       remote_.emplace(*settings.service, context, settings.cached_keys);
     } else {
       table_ = settings.service->open(context.flowfile(), context.step());
@@ -166,7 +168,7 @@ class LookupTask final : public ReshapingTask {
   bool has_added_field_ = false;  ///< to the reader's schema, in any record so far
 };
 
-class LookupRecord final : public RecordProcessor {
+class LookupRecord final : public RecordProcessor, public CacheReader {
  public:
   explicit LookupRecord(Setup& setup)
       : RecordProcessor(setup),
@@ -174,6 +176,7 @@ class LookupRecord final : public RecordProcessor {
                   setup.text(update_strategy) != use_property, setup.text(result_contents) != entire_record,
                   static_cast<std::uint64_t>(setup.integer(cache_size))} {
     settings_.takes_coordinates = dynamic_cast<const CoordinateLookupService*>(settings_.service.get()) != nullptr;
+    settings_.reads_cache = dynamic_cast<const CacheLookupService*>(settings_.service.get()) != nullptr;
     if (setup.has(root_path)) settings_.root.emplace(setup, root_path);
     if (setup.has(result_path)) settings_.result.emplace(setup, result_path);
     if (settings_.replaces_keys && settings_.result) {
@@ -191,6 +194,7 @@ class LookupRecord final : public RecordProcessor {
   OutsideAccess outside_access() const override {
     return settings_.service->blocks() ? OutsideAccess::reads : OutsideAccess::none;
   }
+  bool reads_cache() const override { return settings_.reads_cache; }
 
  private:
   std::unique_ptr<RecordTask> task(RecordContext& context) const override {
@@ -201,7 +205,7 @@ class LookupRecord final : public RecordProcessor {
     return std::make_unique<LookupTask>(context, std::move(destinations), settings_, reader().formats());
   }
 
-  bool allows_guessed_schema() const override { return !settings_.service->blocks(); }
+  bool allows_guessed_schema() const override { return !settings_.service->blocks() && !settings_.reads_cache; }
 
   LookupSettings settings_;
 };
@@ -220,8 +224,9 @@ Spec lookup_record_spec() {
           "A record is matched if all its lookups find something. A null key finds nothing. See "
           "[RecordPath](reference/record-path.md).\n\nWhile a service's server is down, flowfiles wait in their queue. "
           "Such a service gets a date or a time as `2024-03-01 14:30:00`, whatever the reader's formats.\n\nA "
-          "ScriptedLookupService, or a service from a NAR, gets one key for each dynamic property, under its name and "
-          "with the value's own type.",
+          "RestLookupService, a ScriptedLookupService or a service from a NAR gets one key for each dynamic property, "
+          "under "
+          "its name and with the value's own type.",
       .properties =
           {record_reader_property(),
            record_writer_property(),
@@ -249,7 +254,7 @@ Spec lookup_record_spec() {
             .expressions = Expressions::environment,
             .minimum = 0}},
       .dynamic_properties =
-          PropertySpec{.name = "`key`, or any names when values are replaced or the service is in Java",
+          PropertySpec{.name = "`key`, or any names when values are replaced or the service takes several",
                        .summary = "A RecordPath to the value to look up.",
                        .expressions = Expressions::flowfile},
       .relationships = {{"success", "All records, under `route-to-success`.", true},

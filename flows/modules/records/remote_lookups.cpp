@@ -25,10 +25,13 @@ std::string_view temporal_key(const Value& key, std::string& buffer) {
 
 RemoteLookups::RemoteLookups(const records::LookupService& service, records::RecordContext& context,
                              std::uint64_t cache_size)
-    : service_(service), context_(context), cache_(cache_size, max_cache_size) {
+    : service_(service),
+      context_(context),
+      map_cache_(dynamic_cast<const records::CacheLookupService*>(&service)),
+      cache_(cache_size, max_cache_size) {
   if (const auto* other = dynamic_cast<const records::CoordinateLookupService*>(&service)) {
     by_coordinates_ = other->open_coordinates(context.flowfile());
-  } else {
+  } else if (map_cache_ == nullptr) {
     open();
   }
 }
@@ -57,13 +60,18 @@ std::string_view RemoteLookups::key_bytes(const Value& key, const records::Value
   return key.is_temporal() ? temporal_key(key, key_buffer_) : records::to_text(key, formats, key_buffer_);
 }
 
+std::optional<Value> RemoteLookups::look_up(const Value& key, std::string_view bytes) {
+  answer_arena_.clear();
+  if (map_cache_ != nullptr) return map_cache_->find(bytes, context_.step(), answer_arena_);
+  if (by_coordinates_) return by_coordinates_->find(key, context_.step(), answer_arena_);
+  // After the flow has paused between two turns, the token that the table has says "stop" for ever.
+  if (table_stop_ != context_.step().stop_token()) open();
+  return table_->find(bytes, answer_arena_);
+}
+
 std::string RemoteLookups::ask(const Value& key, std::string_view bytes) {
   if (const auto known = cache_.find(bytes)) return std::string(*known);
-  // After the flow has paused between two turns, the token that the table has says "stop" for ever.
-  if (table_ && table_stop_ != context_.step().stop_token()) open();
-  answer_arena_.clear();
-  std::string answer = records::pack_answer(table_ ? table_->find(bytes, answer_arena_)
-                                                   : by_coordinates_->find(key, context_.step(), answer_arena_));
+  std::string answer = records::pack_answer(look_up(key, bytes));
   cache_.put(bytes, answer);
   if (context_.step().is_overdue()) context_.count_work(records::record_turn_bytes);
   return answer;

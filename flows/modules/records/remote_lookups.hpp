@@ -1,6 +1,6 @@
 #pragma once
 
-// One flowfile's lookups in a service that asks a server, whose data may change at any moment.
+// One flowfile's lookups in a service that asks a server or the map cache, whose data may change at any moment.
 //
 // LookupRecord reads a flowfile a second time if a late answer widens the schema. That pass must get the answers of the
 // first, or it could need a wider schema again, without end. So all answers are noted in order, and given again.
@@ -13,6 +13,7 @@
 #include <string_view>
 
 #include <sluice/flows/sdk/records.hpp>
+#include <sluice/flows/sdk/records/cache_lookup_service.hpp>
 #include <sluice/flows/sdk/records/coordinate_lookup_service.hpp>
 #include <sluice/flows/sdk/records/lookup_cache.hpp>
 #include <sluice/flows/sdk/spilling_list.hpp>
@@ -36,10 +37,12 @@ class RemoteLookups {
  private:
   void open();
   std::string_view key_bytes(const records::Value& key, const records::ValueFormats& formats);
+  std::optional<records::Value> look_up(const records::Value& key, std::string_view bytes);
   std::string ask(const records::Value& key, std::string_view bytes);
 
   const records::LookupService& service_;
   records::RecordContext& context_;
+  const records::CacheLookupService* map_cache_;                ///< the service, if it is of that kind
   std::unique_ptr<records::CoordinateLookups> by_coordinates_;  ///< if the service takes those
   std::shared_ptr<const records::LookupTable> table_;           ///< otherwise
   std::stop_token table_stop_;                                  ///< that of the turn in which the table was opened
