@@ -21,6 +21,7 @@ constexpr auto default_precision = "Default Decimal Precision";
 constexpr auto default_scale = "Default Decimal Scale";
 constexpr auto insertion_path = "Insertion Record Path";
 constexpr auto max_bins = "Maximum number of Bins";
+constexpr auto default_max_bins = "10000";
 
 constexpr auto original_table = "original";
 constexpr auto enrichment_table = "enrichment";
@@ -131,6 +132,7 @@ class JoinJob final : public BundleJob {
                        .formats = &settings_.original_reader->formats()};
     for (const Expression& value : sql.values) inputs.values.push_back(value.text(subject));
     std::vector<sql::Table> tables;
+    tables.reserve(sides_.size());
     for (const Side& side : sides_) tables.push_back({side.input.name(), &side.input.source(), side.flowfile.size()});
     return std::make_unique<SqlJoin>(*sql.statement, tables, inputs);
   }
@@ -183,7 +185,9 @@ class JoinEnrichment final : public Merger {
     } else {
       warn_if_set(setup, {insertion_path}, "Join Strategy is Insert Enrichment Fields");
     }
-    if (setup.has(max_bins)) setup.warn(max_bins, "it has no effect, as any number of flowfiles can wait on the disk");
+    if (setup.text(max_bins) != default_max_bins) {
+      setup.warn(max_bins, "it has no effect, as any number of flowfiles can wait on the disk");
+    }
   }
 
  private:
@@ -232,9 +236,8 @@ Spec join_enrichment_spec() {
                            {default_scale, by_sql, true},
                            {insertion_path, by_inserting, true}}},
            {.name = sql_property,
-            .summary =
-                "A [`SELECT`](reference/sql.md) from the tables `original` and `enrichment`. An expression in it "
-                "is a value, and never SQL.",
+            .summary = "A [`SELECT`](reference/sql.md) from the tables `original` and `enrichment`. Expressions work "
+                       "as in QueryRecord.",
             .default_value =
                 "SELECT original.*, enrichment.* FROM original LEFT OUTER JOIN enrichment ON original.id = "
                 "enrichment.id",
@@ -249,6 +252,7 @@ Spec join_enrichment_spec() {
            {.name = max_bins,
             .summary = "Accepted for flows from NiFi. It has no effect.",
             .type = PropertyType::integer,
+            .default_value = default_max_bins,
             .minimum = 1},
            {"Timeout", "How long a flowfile waits for the other.", PropertyType::duration, "10 min"}},
       .relationships = {{"joined", "A new flowfile with the result."},

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include <sluice/flows/modules/query/record_join.hpp>
 #include <sluice/flows/sdk/record_schema_editor.hpp>
@@ -88,9 +89,9 @@ class InsertingJoin final : public RecordJoin {
       const PathSubject subject(record->fields, &type_, record->arena);
       const Matches matches = path_.find(subject);
       // The innermost first, so that a record is copied with what was inserted within it.
-      for (auto match = matches.rbegin(); match != matches.rend(); ++match) {
-        if ((*match)->value.kind() != Kind::object) continue;
-        subject.assign(**match, with_members((*match)->value, addition->fields, record->arena));
+      for (const Match* match : std::views::reverse(matches)) {
+        if (match->value.kind() != Kind::object) continue;
+        subject.assign(*match, with_members(match->value, addition->fields, record->arena));
       }
     }
     record->is_verbatim = false;

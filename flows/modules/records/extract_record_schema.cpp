@@ -4,6 +4,7 @@ namespace sluice::records_module {
 namespace {
 
 constexpr auto cache_size = "Schema Cache Size";
+constexpr auto default_cache_size = "10";
 
 class SchemaTask final : public records::RecordTask {
  public:
@@ -24,7 +25,8 @@ class SchemaTask final : public records::RecordTask {
 class ExtractRecordSchema final : public records::RecordProcessor {
  public:
   explicit ExtractRecordSchema(Setup& setup) : RecordProcessor(setup), success_(setup.relationship("success")) {
-    if (setup.has(cache_size)) setup.warn(cache_size, "it has no effect, as schemas need no cache");
+    if (setup.text(cache_size) != default_cache_size)
+      setup.warn(cache_size, "it has no effect, as schemas need no cache");
   }
 
  private:
@@ -48,13 +50,14 @@ Spec extract_record_schema_spec() {
                      {.name = cache_size,
                       .summary = "Accepted for flows from NiFi. It has no effect.",
                       .type = PropertyType::integer,
+                      .default_value = default_cache_size,
                       .minimum = 1}},
       .relationships = {{"success", "The flowfile, with its content unchanged."},
                         {"failure", "A flowfile whose schema cannot be found."}},
       .writes = {{"avro.schema", "The schema, in Avro's JSON."}, {"record.error.message", "On a failure: the reason."}},
       .example = R"({"Record Reader": "reader"})",
       .create = construct<ExtractRecordSchema>,
-      .nifi = {.dropped_keys = {{"cache-size", "*"}}},
+      .nifi = {.old_keys = {{"cache-size", cache_size}}},
   };
 }
 

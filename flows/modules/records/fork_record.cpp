@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include <sluice/flows/modules/records/match_place.hpp>
 #include <sluice/flows/sdk/record_schema_editor.hpp>
@@ -44,10 +45,10 @@ class ItemSchemaFinder final : public SchemaEditor {
   }
 
   static SchemaPtr with_parents(SchemaPtr item, std::span<const Holder> holders) {
-    for (auto holder = holders.rbegin(); holder != holders.rend(); ++holder) {
+    for (const Holder& holder : std::views::reverse(holders)) {
       std::vector<Field> fields = item->fields();
-      for (const Field& field : holder->record->fields()) {
-        if (&field != holder->field && !item->find(field.name)) fields.push_back(field);
+      for (const Field& field : holder.record->fields()) {
+        if (&field != holder.field && !item->find(field.name)) fields.push_back(field);
       }
       Schema::Label label = item->label();
       label.avro_text.clear();

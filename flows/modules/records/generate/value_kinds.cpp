@@ -142,7 +142,6 @@ constexpr auto texts = std::to_array<std::pair<std::string_view, std::string_vie
     {"Nation.language", "Arabic|Chinese|English|French|German|Hindi|Japanese|Portuguese|Spanish|Swahili"},
     {"Nation.nationality", "Brazilian|Canadian|Egyptian|French|German|Indian|Japanese|Kenyan|Mexican|Norwegian"},
     {"Noun", "Bag|Bench|Bottle|Chair|Clock|Coat|Hat|Kettle|Key|Lamp|Plate|Table|Wallet|Watch"},
-    {"Number.digit", "#"},
     {"Octet", "%|%#|1##"},
     {"Opening", "Duis|Enim|Lorem|Nulla|Quis|Sed|Velit"},
     {"PhoneNumber.cellPhone", "{PhoneNumber.phoneNumber}"},

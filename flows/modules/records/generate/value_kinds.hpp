@@ -1,6 +1,6 @@
 #pragma once
 
-// The kinds of made-up value that GenerateRecord offers. They have the names that NiFi gives them.
+// The kinds of made-up value that GenerateRecord offers. All but `Boolean.bool` are NiFi's too.
 
 #include <cstdint>
 #include <random>
