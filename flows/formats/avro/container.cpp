@@ -23,10 +23,13 @@ Container take_header(std::string_view& in) {
     for (; count > 0; --count) {
       const std::string_view key = take_bytes(in);
       const std::string_view value = take_bytes(in);
-      if (key == schema_key) container.schema_text = value;
       if (key == codec_key) codec = value;
-      if (!key.starts_with("avro.")) container.metadata.emplace(key, value);
-      if (container.metadata.size() > max_metadata_entries) {
+      if (key == schema_key) {
+        container.schema_text = value;
+      } else {
+        (key.starts_with("avro.") ? container.reserved_metadata : container.metadata).emplace(key, value);
+      }
+      if (container.metadata.size() + container.reserved_metadata.size() > max_metadata_entries) {
         throw Error("it has more than {} entries", max_metadata_entries);
       }
     }

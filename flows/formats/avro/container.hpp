@@ -46,6 +46,8 @@ struct Container {
   const BlockCodec* codec = nullptr;
   std::string marker;
   std::map<std::string, std::string> metadata;  ///< the header's entries that are not Avro's own
+  /// Avro's own entries as they were read, except for the schema. put_header() does not write them.
+  std::map<std::string, std::string> reserved_metadata;
 };
 
 }  // namespace sluice::formats::avro
