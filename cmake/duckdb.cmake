@@ -9,12 +9,12 @@ set(duckdb_headers_sha256 5bb967dcbcd517670ba5f169f238fb9d6787e53752c60ebe243861
 set(duckdb_x64_sha256 8ac460b152cd05a95065a414879bb09e40534b1fb7a80a7afe6969b6ce039029)
 set(duckdb_arm64_sha256 d3a1dec3ffba3fcefa8a15480c80dc244b109cc004e3414a32fa23681e89b0c5)
 
-set(DUCKDB_NEEDS "npm, with which the build gets DuckDB for x86-64 or ARM64")
+set(DUCKDB_NEEDS "npm (with which SLUICE_DUCKDB=ON gets DuckDB, for x86-64 and ARM64 only)")
 
 # Unpacks the files of an npm package that match the patterns, and sets `result` to their directory. Leaves it unset if
 # npm cannot get the package.
 function(sluice_unpack_npm_package result package sha256)
-  string(SUBSTRING ${sha256} 0 12 name)
+  string(MD5 name "${sha256};${ARGN}")
   set(directory ${PROJECT_BINARY_DIR}/duckdb/${name})
   if(NOT EXISTS ${directory}/unpacked)
     file(MAKE_DIRECTORY ${directory})
@@ -52,7 +52,7 @@ function(sluice_find_duckdb)
   if(NOT binaries)
     return()
   endif()
-  set(includes src/include extension/parquet/include third_party/parquet third_party/thrift)
+  set(includes src/include extension/parquet/include third_party/fastpforlib third_party/parquet third_party/thrift)
   list(TRANSFORM includes PREPEND package/src/duckdb/ OUTPUT_VARIABLE patterns)
   sluice_unpack_npm_package(sources duckdb@${duckdb_version} ${duckdb_headers_sha256} ${patterns})
   if(NOT sources)
@@ -69,4 +69,6 @@ function(sluice_find_duckdb)
   endif()
 endfunction()
 
-sluice_find_duckdb()
+if(SLUICE_DUCKDB)
+  sluice_find_duckdb()
+endif()

@@ -17,7 +17,8 @@ set_target_properties(sluice_plugin PROPERTIES
   SLUICE_VERSION ${PROJECT_VERSION} SLUICE_MODULE_INSTALL_DIR ${CMAKE_INSTALL_LIBDIR}/sluice-modules
   EXPORT_PROPERTIES "SLUICE_VERSION;SLUICE_MODULE_INSTALL_DIR")
 
-# Makes the current folder a module of Sluice's own tree, from every source file in it.
+# Makes the current folder a module of Sluice's own tree, from every source file in it but those in the subfolder
+# that EXCEPT names.
 #
 #   sluice_module(SUMMARY "One sentence." [LIBRARIES target...])
 #   sluice_module(SUMMARY "One sentence." LOADABLE [LIBRARIES target... NEEDS "package" TYPES Type...])
@@ -28,10 +29,14 @@ set_target_properties(sluice_plugin PROPERTIES
 # By default the module is linked into the command and libsluice.so. With LOADABLE it is a shared object in
 # sluice-modules/, which SluiceAddModule.cmake builds; that file explains NEEDS and TYPES.
 function(sluice_module)
-  cmake_parse_arguments(PARSE_ARGV 0 module LOADABLE "SUMMARY;NEEDS" "LIBRARIES;TYPES")
+  cmake_parse_arguments(PARSE_ARGV 0 module LOADABLE "SUMMARY;NEEDS;EXCEPT" "LIBRARIES;TYPES")
   cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME name)
   set(target sluice_${name}_module)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  if(module_EXCEPT)
+    file(GLOB_RECURSE others ${module_EXCEPT}/*.cpp)
+    list(REMOVE_ITEM sources ${others})
+  endif()
   sluice_find_specs(functions ${sources})
   foreach(function IN LISTS functions)
     string(APPEND declarations "namespace sluice::${name}_module { Spec ${function}(); }\n")

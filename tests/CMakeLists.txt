@@ -105,6 +105,12 @@ add_test(NAME containers COMMAND /usr/bin/python3 -B -m unittest discover
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/containers)
 set_tests_properties(containers PROPERTIES TIMEOUT 240
   ENVIRONMENT "SLUICE=$<TARGET_FILE:sluice>;PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/record_formats")
+if(TARGET sluice_parquet_module)
+  add_test(NAME parquet COMMAND /usr/bin/python3 -B -m unittest discover
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/parquet)
+  set_tests_properties(parquet PROPERTIES TIMEOUT 240
+    ENVIRONMENT "SLUICE=$<TARGET_FILE:sluice>;PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/record_formats")
+endif()
 add_test(NAME import COMMAND /usr/bin/python3 -B -m unittest discover
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/import)
 set_tests_properties(import PROPERTIES TIMEOUT 240 ENVIRONMENT SLUICE=$<TARGET_FILE:sluice>)

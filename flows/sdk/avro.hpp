@@ -8,4 +8,5 @@
 #include <sluice/flows/formats/avro/input.hpp>
 #include <sluice/flows/formats/avro/layout.hpp>
 #include <sluice/flows/formats/avro/portable_schema.hpp>
+#include <sluice/flows/records/avro_decimal.hpp>
 #include <sluice/flows/records/avro_resolution.hpp>
