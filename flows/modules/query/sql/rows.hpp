@@ -33,7 +33,7 @@ inline std::string_view take_cell(std::string_view& cells) {
     std::memcpy(&size, cells.data(), sizeof size);
     cells.remove_prefix(sizeof size);
   }
-  const std::string_view cell(cells.data(), size);
+  const std::string_view cell = cells.substr(0, size);
   cells.remove_prefix(size);
   return cell;
 }

@@ -109,6 +109,8 @@ class Lexer {
 }  // namespace
 
 Tokens::Tokens(std::string_view query, const std::vector<std::string>& values) {
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  if (query.starts_with(byte_order_mark)) query.remove_prefix(byte_order_mark.size());
   Lexer lexer(query, values);
   while (tokens_.emplace_back(lexer.next()).kind != Token::Kind::end) {
   }

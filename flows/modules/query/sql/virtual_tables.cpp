@@ -16,12 +16,14 @@ constexpr int assumed_matches = 1;
 
 /// Has the planner pass the value that the column must equal to the cursor. Returns false if it knows none.
 bool bind_column(sqlite3_index_info& plan, int column) {
-  plan.estimatedCost = plan.estimatedRows = assumed_rows;
+  plan.estimatedRows = assumed_rows;
+  plan.estimatedCost = assumed_rows;
   for (int index = 0; index < plan.nConstraint; ++index) {
     const auto& constraint = plan.aConstraint[index];
     if (constraint.iColumn != column || constraint.op != SQLITE_INDEX_CONSTRAINT_EQ || constraint.usable == 0) continue;
     plan.aConstraintUsage[index] = {.argvIndex = 1, .omit = 1};
-    plan.estimatedCost = plan.estimatedRows = assumed_matches;
+    plan.estimatedRows = assumed_matches;
+    plan.estimatedCost = assumed_matches;
     return true;
   }
   return false;
