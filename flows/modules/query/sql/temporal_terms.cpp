@@ -139,6 +139,20 @@ Term Translator::interval() {
   return amount;
 }
 
+/// Reads the unit in `(paid - sent) DAY`, if there is one. After a difference of numbers such a word is an alias.
+Term Translator::as_interval(Term parenthesized) {
+  const bool is_at_unit = tokens_.is_at_any({"YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND"});
+  if (!is_at_unit || !parenthesized.subtracted || std::ranges::any_of(*parenthesized.subtracted, &Term::is_number)) {
+    return parenthesized;
+  }
+  const Unit& unit = take_interval_unit(tokens_);
+  if (tokens_.accept("TO")) take_interval_unit(tokens_);
+  const Terms& sides = *parenthesized.subtracted;
+  Term difference = apply(unit.operation("{}_between"), {sides.back(), sides.front()}, {int64});
+  difference.interval = unit.interval;
+  return difference;
+}
+
 /// The sum of two terms of which one or both are intervals.
 Term Translator::shifted(const Term& one, const Term& other) {
   if (other.interval == Interval::none) return shifted(other, one);

@@ -39,6 +39,7 @@ struct Term {
   Interval interval = Interval::none;
   std::shared_ptr<const Terms> conjuncts;    ///< if it is an AND
   std::shared_ptr<const Terms> equal_sides;  ///< if it is an `=`
+  std::shared_ptr<const Terms> subtracted;   ///< both sides, if it is a `-`
 
   const std::string& identity() const { return table_sql.empty() ? sql : table_sql; }
   bool is_constant() const { return first_source > last_source; }

@@ -151,12 +151,14 @@ Term Translator::like_test(const Term& subject) {
 Term Translator::sum() {
   Terms addends{product()};
   records::Type type = addends.front().type;
+  std::shared_ptr<const Terms> subtracted;
   const auto total = [&] { return addends.size() == 1 ? addends.front() : apply("add", addends, type); };
   while (tokens_.is_at_any({"+", "-"})) {
     const bool is_minus = tokens_.take().text == "-";
     Term next = product();
     const Interval interval = next.interval;
     const records::Type sum_type = number_type({.type = type}, next);
+    subtracted = is_minus && addends.size() == 1 ? std::make_shared<Terms>(Terms{addends.front(), next}) : nullptr;
     if (is_minus) next = apply("negate", {next}, next.type);
     next.interval = interval;
     if (interval != Interval::none || addends.front().interval != Interval::none) {
@@ -168,7 +170,9 @@ Term Translator::sum() {
     type = sum_type;
     addends.push_back(std::move(next));
   }
-  return total();
+  Term result = total();
+  if (addends.size() > 1) result.subtracted = subtracted;
+  return result;
 }
 
 Term Translator::product() {
@@ -247,7 +251,7 @@ Term Translator::primary() {
     }
     Term term = expression();
     tokens_.expect(")");
-    return term;
+    return as_interval(std::move(term));
   }
   reads_clock_ = reads_clock_ || tokens_.is_at_any({"CURRENT_TIMESTAMP", "LOCALTIMESTAMP", "CURRENT_DATE",
                                                     "CURRENT_TIME", "LOCALTIME"});

@@ -182,6 +182,7 @@ class Translator {
   std::optional<Term> temporal_call(const std::string& name);
   bool is_at_interval() const;
   Term interval();
+  Term as_interval(Term parenthesized);
   Term shifted(const Term& one, const Term& other);
   Term rounded_to_unit(const Term& temporal, bool rounds_up);
 
