@@ -21,6 +21,7 @@ class Input(Enum):
     RECORDS = auto()  # a JSON object; the large flowfile is all of them as JSON lines
     JSON = auto()  # a JSON object; the large flowfile is one object that holds them all
     XML = auto()  # an XML document; the large flowfile is one document that holds them all
+    EXCEL = auto()  # a workbook of one row; the large flowfile is one workbook with a row for each record
     FILES = auto()  # the processor is a source that reads the input directory
     LISTING = auto()  # an empty flowfile that names a file in the input directory
     NOTHING = auto()  # the processor is a source that needs no input
@@ -262,6 +263,7 @@ CASES = {
     "ScriptedValidateRecord": _on_records("record.getValue('amount') > 5000"),
     "SegmentContent": Case({"Segment Size": "100 B"}, _ORIGINAL, large={"Segment Size": "150 B"}),
     "SplitContent": Case({"Byte Sequence Format": "Text", "Byte Sequence": " - "}, _ORIGINAL),
+    "SplitExcel": Case({}, ("split",), Input.EXCEL, others=_ORIGINAL, share=_FILES),
     "SplitJson": Case({"JsonPath Expression": "$.customer.*"}, _ORIGINAL, Input.JSON,
                       large={"JsonPath Expression": "$.orders"}),
     "SplitRecord": Case(_RECORDS | {"Records Per Split": 1}, _ORIGINAL, Input.RECORDS),

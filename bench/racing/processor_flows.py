@@ -40,7 +40,7 @@ def _supply(kind: str, case: Case, is_large: bool) -> list[_Step]:
     if case.input == Input.LISTING:
         return [("read", {"type": "ListFile", "properties": {"Input Directory": "#{in}"}}, "success")]
     steps: list[_Step] = [("read", {"type": "GetFile", "properties": {"Input Directory": "#{in}"}}, "success")]
-    if not is_large:
+    if not is_large and case.input != Input.EXCEL:
         steps.append(("split", {"type": "SplitText", "properties": {"Line Split Count": 1}, "terminate": ["original"]},
                       "splits"))
     names = {"filename": _OWN_ATTRIBUTES["id"]} if kind == "PutFile" else {}

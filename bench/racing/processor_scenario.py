@@ -22,6 +22,7 @@ from .metrics import EACH_CPU, EACH_TIME, FLOWFILES, LARGE_CPU, LARGE_TIME
 from .processor_cases import CASES, Case, Input, Stored
 from .processor_flows import flow_with, flow_without
 from .stream_peers import send_datagrams
+from .workbooks import OrderWorkbook, SmallWorkbooks
 from .workloads import AccessLog, OrderDocument, OrderEvents, XmlOrderDocument, XmlOrders, random_orders
 
 # Repeating matters where the difference is small, so a slow processor is not run again.
@@ -33,6 +34,7 @@ _SAMPLES: dict[Input, tuple[type[Sample], type[Sample]]] = {
     Input.RECORDS: (OrderEvents, OrderEvents),
     Input.JSON: (OrderEvents, OrderDocument),
     Input.XML: (XmlOrders, XmlOrderDocument),
+    Input.EXCEL: (SmallWorkbooks, OrderWorkbook),
     Input.FILES: (SmallFiles, AccessLog),
     Input.LISTING: (SmallFiles, AccessLog),
     Input.NOTHING: (AccessLog, AccessLog),

@@ -31,7 +31,6 @@ constexpr auto alternatives = std::to_array<Alternative>({
     {"JSLTTransformJSON", "use JoltTransformRecord or JoltTransformJSON"},
     {"GetHTTP PostHTTP", "use InvokeHTTP"},
     {"HashContent", "use CryptographicHashContent"},
-    {"InferAvroSchema", "a record reader infers its schema by default"},
     {"ModifyCompression", "use CompressContent"},
     {"PostSlack PublishSlack PutSlack", "post to a Slack webhook with InvokeHTTP"},
     {"PutElasticsearchHttp PutElasticsearchHttpRecord PutElasticsearchJson PutElasticsearchRecord",

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <deque>
 #include <iterator>
 #include <map>
 #include <optional>
@@ -29,7 +30,7 @@ struct ExportScope {
 struct Additions {
   const Group& group;
   std::vector<Component> components;
-  std::vector<Link> links;
+  std::deque<Link> links;
   /// The ids of the shared services, by type and properties.
   std::map<std::pair<std::string, std::map<std::string, std::string>>, std::string> shared;
 };
@@ -73,8 +74,7 @@ class Replacement final : public NifiConversion {
     }
   }
 
-  /// See NifiPredecessor::relationships.
-  void rename_relationships(const std::vector<NifiRename>& names) {
+  void rename_relationships(const std::vector<NifiRename>& names) override {
     const auto rename = [&](std::vector<std::string>& list) {
       for (const auto& [old_name, name] : names) {
         if (std::ranges::count(list, old_name) > 0) list.push_back(name);
@@ -103,7 +103,8 @@ class Replacement final : public NifiConversion {
       onward.relationships = {"success"};
     }
     if (!follower) return;
-    Link& link = additions_.links.emplace_back();
+    std::erase_if(outputs_, [&](const Link* link) { return link->from.id == *follower; });
+    Link& link = *outputs_.emplace_back(&additions_.links.emplace_back());
     link.location = component_.location;
     link.from = {component_.id};
     link.to = {*follower};

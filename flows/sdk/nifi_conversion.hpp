@@ -28,7 +28,8 @@ class NifiConversion {
   virtual std::string add_service(std::string_view role, const std::string& type, const Properties& properties) = 0;
 
   /// Inserts a processor, named after this one and `role`, between `relationship` and its connections. Those then start
-  /// at the new processor's `success`. Does nothing if the relationship is not connected.
+  /// at the new processor's `success`. Does nothing if the relationship is not connected. A second call inserts its
+  /// processor before the first one.
   virtual void insert_after(const std::string& relationship, std::string_view role, const std::string& type,
                             const Properties& properties) = 0;
 
@@ -53,6 +54,9 @@ class NifiConversion {
   /// `unknown` becomes a parameter for which the user has to give a value.
   virtual std::string share_service(const std::string& name, const std::string& type, const Properties& properties,
                                     const std::vector<std::string>& unknown) = 0;
+
+  /// As NifiPredecessor::relationships does, for a rename that has to come after insert_after().
+  virtual void rename_relationships(const std::vector<NifiRename>& names) = 0;
 };
 
 }  // namespace sluice

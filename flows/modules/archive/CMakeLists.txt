@@ -1,3 +1,3 @@
 sluice_module(
-  SUMMARY "Merges flowfiles, unpacks archives, and compresses content."
-  LIBRARIES PkgConfig::ARCHIVE ZLIB::ZLIB)
+  SUMMARY "Merges flowfiles, unpacks archives, compresses content, and reads and splits Excel workbooks."
+  LIBRARIES LibXml2::LibXml2 PkgConfig::ARCHIVE ZLIB::ZLIB)

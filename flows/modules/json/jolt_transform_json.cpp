@@ -124,7 +124,7 @@ Spec jolt_transform_json_spec() {
       .writes = {{"mime.type", "`application/json` when the result is the content, or `application/jsonl` for lines."}},
       .example = R"({"Jolt Transform": "Shift", "Jolt Specification": "{\"id\": \"order.id\", \"*\": \"rest.&\"}"})",
       .create = construct<JoltTransformJson>,
-      .nifi = {.old_keys = {{"jolt-spec", "Jolt Specification"}}},
+      .nifi = {.old_keys = {{"jolt-spec", "Jolt Specification"}}, .predecessors = {{.type = "TransformJSON"}}},
   };
 }
 

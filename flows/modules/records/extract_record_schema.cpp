@@ -1,3 +1,4 @@
+#include <sluice/flows/modules/records/kite_predecessors.hpp>
 #include <sluice/flows/sdk/records/record_processor.hpp>
 
 namespace sluice::records_module {
@@ -57,7 +58,7 @@ Spec extract_record_schema_spec() {
       .writes = {{"avro.schema", "The schema, in Avro's JSON."}, {"record.error.message", "On a failure: the reason."}},
       .example = R"({"Record Reader": "reader"})",
       .create = construct<ExtractRecordSchema>,
-      .nifi = {.old_keys = {{"cache-size", cache_size}}},
+      .nifi = {.old_keys = {{"cache-size", cache_size}}, .predecessors = {infer_avro_schema_predecessor()}},
   };
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <sluice/flows/modules/records/count_property.hpp>
+#include <sluice/flows/modules/records/kite_predecessors.hpp>
 #include <sluice/flows/modules/records/record_validator.hpp>
 #include <sluice/flows/sdk/records.hpp>
 #include <sluice/flows/sdk/records/reshaping_task.hpp>
@@ -259,7 +260,8 @@ Spec validate_record_spec() {
                             {"invalid-record-writer", "Record Writer for Invalid Records"}},
                .new_keys = {{"Force Types From Reader Schema", "Force Types From Reader's Schema"}},
                .values = {{"Schema Access Strategy", "schema-name-property", "schema-name"}},
-               .default_limits = {{"Maximum Validation Details Length", "1024", "Validation Details Attribute Name"}}},
+               .default_limits = {{"Maximum Validation Details Length", "1024", "Validation Details Attribute Name"}},
+               .predecessors = avro_converter_predecessors()},
   };
   std::ranges::move(SchemaAccess::properties({{"reader-schema", "Use Reader's Schema"}}),
                     std::back_inserter(spec.properties));

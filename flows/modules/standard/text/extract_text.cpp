@@ -192,7 +192,8 @@ Spec extract_text_spec() {
                             {"extract-text-enable-repeating-capture-group", "Enable repeating capture group"}},
                .new_keys = {{"Enable Named Groups", "Enable named group support"},
                             {"Enable Repeating Capture Group", "Enable repeating capture group"}},
-               .default_limits = {{"Maximum Buffer Size", "1 MB"}, {"Maximum Capture Group Length", "1024"}}},
+               .default_limits = {{"Maximum Buffer Size", "1 MB"}, {"Maximum Capture Group Length", "1024"}},
+               .predecessors = {{.type = "EvaluateRegularExpression", .defaults = {{group_zero, "false"}}}}},
   };
   const auto add_switch = [&](const char* name, const char* summary, const char* value) {
     spec.properties.push_back(
