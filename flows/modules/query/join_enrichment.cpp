@@ -47,7 +47,9 @@ class SqlJoin final : public RecordJoin {
       : query_(statement, tables, inputs) {}
 
   records::SchemaPtr schema() const override { return query_.schema(); }
-  bool advance(Step& step, const Write& write) override { return query_.advance(sql::Resources::of(step), write); }
+  bool advance(Step& step, records::RecordOutput& output) override {
+    return query_.advance(sql::Resources::of(step), output);
+  }
   std::uint64_t spent() const override { return query_.spent(); }
 
  private:
@@ -61,12 +63,11 @@ class JoinJob final : public BundleJob {
   bool resume(const BinMembers& members, Step& step) override {
     outputs_.begin_turn(step.content());
     if (sides_.empty()) open(members, step);
-    const RecordJoin::Write write = [this](const records::Record& record) { output_->write(record); };
     const std::uint64_t until = spent() + records::record_turn_bytes;
     for (std::uint64_t calls = 0; spent() + outputs_.turn_bytes() + calls * records::record_cost_bytes < until;
          ++calls) {
       if (join_) {
-        if (!join_->advance(step, write)) return true;
+        if (!join_->advance(step, *output_)) return true;
       } else if (sides_.front().input.prepare() && sides_.back().input.prepare()) {
         start(step);
       }

@@ -26,9 +26,9 @@ class WrappingJoin final : public RecordJoin {
 
   SchemaPtr schema() const override { return schema_; }
 
-  bool advance(Step& /*step*/, const Write& write) override {
+  bool advance(Step& /*step*/, RecordOutput& output) override {
     if (wrapper_.fields.members().empty()) return false;
-    write(wrapper_);
+    output.write(wrapper_);
     read_pair();
     return true;
   }
@@ -82,7 +82,7 @@ class InsertingJoin final : public RecordJoin {
 
   SchemaPtr schema() const override { return schema_; }
 
-  bool advance(Step& /*step*/, const Write& write) override {
+  bool advance(Step& /*step*/, RecordOutput& output) override {
     Record* const record = original_.next();
     if (record == nullptr) return false;
     if (const Record* const addition = enrichment_.next()) {
@@ -95,7 +95,7 @@ class InsertingJoin final : public RecordJoin {
       }
     }
     record->is_verbatim = false;
-    write(*record);
+    output.write(*record);
     return true;
   }
 

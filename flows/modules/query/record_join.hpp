@@ -3,7 +3,6 @@
 // The ways in which JoinEnrichment makes one stream of records out of two.
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 
 #include <sluice/flows/sdk/records.hpp>
@@ -13,15 +12,13 @@ namespace sluice::query_module {
 /// The work on one pair of flowfiles. Not thread-safe.
 class RecordJoin {
  public:
-  using Write = std::function<void(const records::Record&)>;
-
   virtual ~RecordJoin() = default;
 
   /// Of the result.
   virtual records::SchemaPtr schema() const = 0;
 
   /// Does a little work, and returns false when all is done. Throws Error.
-  virtual bool advance(Step& step, const Write& write) = 0;
+  virtual bool advance(Step& step, records::RecordOutput& output) = 0;
 
   /// The work so far, in about the unit of RecordContext::count_work().
   virtual std::uint64_t spent() const = 0;
