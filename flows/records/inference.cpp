@@ -57,7 +57,8 @@ struct CellShape {
   if (text.empty()) return {};
   const auto first = static_cast<unsigned char>(text.front());
   if (first > '9') {
-    const bool may_be_boolean = ((first | 0x20U) == 't' || (first | 0x20U) == 'f') && (text.size() <= 5 || text.back() <= ' ');
+    const bool may_be_boolean =
+        ((first | 0x20U) == 't' || (first | 0x20U) == 'f') && (text.size() <= 5 || text.back() <= ' ');
     return {may_be_boolean ? Form::unclear : Form::words};
   }
   const char* at = text.data() + (first == '-' ? 1 : 0);
@@ -215,8 +216,7 @@ void summarize(const Observations& seen, ByteBuffer& out) {
   const Facts& facts = seen.facts;
   const bool is_decimal = facts.needs_decimal();
   const std::array<std::uint32_t, 4> numbers{
-      facts.bits,
-      facts.texts.summary() << 24U | (is_decimal ? facts.whole_digits << 8U | facts.fraction_digits : 0),
+      facts.bits, facts.texts.summary() << 24U | (is_decimal ? facts.whole_digits << 8U | facts.fraction_digits : 0),
       static_cast<std::uint32_t>(2 * seen.members.size() + (seen.elements ? 1 : 0)),
       static_cast<std::uint32_t>(seen.name.size())};
   char* const at = out.extend(sizeof numbers + seen.name.size());
@@ -230,9 +230,7 @@ std::optional<Type> number_type(const Facts& facts) {
   if (facts.needs_decimal()) {
     const std::uint32_t precision = facts.whole_digits + facts.fraction_digits;
     if (precision > max_decimal_digits) return Type{.kind = TypeKind::string};
-    return Type{.kind = TypeKind::decimal,
-                .precision = precision,
-                .scale = facts.fraction_digits};
+    return Type{.kind = TypeKind::decimal, .precision = precision, .scale = facts.fraction_digits};
   }
   for (const TypeKind kind : {TypeKind::float64, TypeKind::int64, TypeKind::int32}) {
     if (facts.has(kind)) return Type{.kind = kind, .is_inferred = true};
@@ -396,7 +394,8 @@ struct SchemaInference::State {
         facts.bits = Facts::code;
       }
     }
-    for (const TypeKind kind : finds_temporals ? std::span<const TypeKind>(temporal_types) : std::span<const TypeKind>()) {
+    for (const TypeKind kind :
+         finds_temporals ? std::span<const TypeKind>(temporal_types) : std::span<const TypeKind>()) {
       if (const std::optional<Value> temporal = temporal_in(text, kind_of(kind), formats)) {
         facts.add(facts_of_temporal(*temporal));
         return facts;
@@ -434,7 +433,8 @@ struct SchemaInference::State {
 
   std::size_t place_of(Observations& seen, std::string_view name) {
     if (seen.members.size() <= max_unindexed_members) {
-      const auto found = std::ranges::find_if(seen.members, [&](const auto& member) { return is_same_text(member->name, name); });
+      const auto found =
+          std::ranges::find_if(seen.members, [&](const auto& member) { return is_same_text(member->name, name); });
       if (found != seen.members.end()) return static_cast<std::size_t>(found - seen.members.begin());
     } else if (const auto found = seen.index->find(name); found != seen.index->end()) {
       return found->second;

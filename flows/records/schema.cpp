@@ -33,8 +33,9 @@ std::optional<std::size_t> Schema::find(std::string_view name) const {
 }
 
 bool Schema::is_order_of(const Value& object) const {
-  return std::ranges::equal(object.members(), fields_, 
-                            [](const Member& member, const Field& field) { return is_same_text(member.name, field.name); });
+  return std::ranges::equal(object.members(), fields_, [](const Member& member, const Field& field) {
+    return is_same_text(member.name, field.name);
+  });
 }
 
 void Schema::align(const Value& object, std::vector<const Value*>& values) const {

@@ -30,7 +30,8 @@ void TextColumnProfile::add(std::string_view text, const NumberFormat& format) {
   } else {
     seen_ |= spelling == CellSyntax::number ? numbers : numbers_or_codes;
     const auto marks_real = [](char c) { return c == '.' || c == ',' || c == 'e' || c == 'E'; };
-    if (std::ranges::any_of(text, marks_real) || (text.size() > long_digits && !parse_integer(trim(text)))) seen_ |= reals;
+    if (std::ranges::any_of(text, marks_real) || (text.size() > long_digits && !parse_integer(trim(text))))
+      seen_ |= reals;
   }
 }
 

@@ -26,7 +26,8 @@ bool needs_escapes(std::string_view text) {
   if (text.size() >= sizeof(std::uint32_t) && text.size() < sizeof each_byte) {
     std::array<char, sizeof each_byte> ends{};
     std::memcpy(ends.data(), text.data(), sizeof(std::uint32_t));
-    std::memcpy(ends.data() + sizeof(std::uint32_t), text.data() + text.size() - sizeof(std::uint32_t), sizeof(std::uint32_t));
+    std::memcpy(ends.data() + sizeof(std::uint32_t), text.data() + text.size() - sizeof(std::uint32_t),
+                sizeof(std::uint32_t));
     return needs(ends.data()) != 0;
   }
   if (text.size() < sizeof each_byte) {

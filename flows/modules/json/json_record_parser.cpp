@@ -95,7 +95,8 @@ class JsonParser final : public RecordParser, public CuttableParser {
 
   Value read_object(Arena& arena) {
     const json::Token* const tokens = reader_->scan();
-    if (const auto fields = tokens != nullptr ? view_tokens(*tokens, selected_.get(), arena) : std::nullopt) return *fields;
+    if (const auto fields = tokens != nullptr ? view_tokens(*tokens, selected_.get(), arena) : std::nullopt)
+      return *fields;
     json::recycle(tree_);
     tree_ = tokens != nullptr ? json::build_tree(*tokens) : reader_->read();
     return view_json(tree_, arena);

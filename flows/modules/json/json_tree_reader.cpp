@@ -13,7 +13,6 @@ constexpr auto starting_name = "Starting Field Name";
 constexpr auto application_strategy = "Schema Application Strategy";
 constexpr auto max_string_length = "Max String Length";
 
-
 json::Leniency leniency_of(const Setup& setup) {
   if (setup.text(parsing_strategy) == "LENIENT") return json::Leniency::all;
   return setup.boolean(allow_comments) ? json::Leniency::comments : json::Leniency::none;

@@ -19,7 +19,9 @@ bool has_repeated_name(std::span<const Member> members, records::Arena& arena) {
     std::uint64_t seen = 0;
     for (std::size_t index = 0; index < members.size(); ++index) {
       const std::string_view name = members[index].name;
-      const std::size_t hash = name.empty() ? 0 : name.size() + 3 * std::size_t{static_cast<unsigned char>(name.front())} + 7 * std::size_t{static_cast<unsigned char>(name.back())};
+      const std::size_t hash = name.empty() ? 0
+                                            : name.size() + 3 * std::size_t{static_cast<unsigned char>(name.front())} +
+                                                  7 * std::size_t{static_cast<unsigned char>(name.back())};
       const std::uint64_t bit = std::uint64_t{1} << (hash % 64);
       const auto is_same = [&](const Member& earlier) { return is_same_text(earlier.name, name); };
       if ((seen & bit) != 0 && std::ranges::any_of(members.first(index), is_same)) return true;

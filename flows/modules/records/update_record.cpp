@@ -25,8 +25,8 @@ struct Update {
 
 /// The text as a value of the field's type if it is the exact spelling of one, or else as a string.
 Value typed(std::string_view text, const Type* type, const ValueFormats& formats, Arena& arena) {
+  if (type == nullptr || type->kind == TypeKind::string) return Value::string(text);
   const Value string = Value::string(text);
-  if (type == nullptr || type->kind == TypeKind::string) return string;
   const std::optional<Value> value = Coercion{formats, arena, false, true}.attempt(*type, string);
   const bool is_same_number = value && value->kind() == Kind::number && PlainNumber::parse(text);
   if (is_same_number) return is_of(*type, Value::number(text)) ? Value::number(text) : string;

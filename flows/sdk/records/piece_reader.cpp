@@ -102,7 +102,8 @@ class Round {
   }
 
   bool commit(Piece& piece) {
-    if (piece.state == State::given_up || !parser_.agrees_with(*piece.parser) || !piece.consumer->commit()) return false;
+    if (piece.state == State::given_up || !parser_.agrees_with(*piece.parser) || !piece.consumer->commit())
+      return false;
     parser_.pass_over(*piece.parser);
     piece.consumer.reset();
     piece.parser.reset();
@@ -202,7 +203,7 @@ std::optional<std::uint64_t> PieceReader::read(const PieceConsumerFactory& make_
 }
 
 void sample_piece(const ContentCutter& cutter, std::uint64_t from, std::uint64_t content_bytes,
-                    const std::function<void(Record&)>& visit) {
+                  const std::function<void(Record&)>& visit) {
   try {
     const std::optional<std::uint64_t> start = find_cut(cutter, from, content_bytes);
     if (!start) return;

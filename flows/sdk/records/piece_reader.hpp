@@ -3,8 +3,8 @@
 // Parses pieces of one content on several threads. RecordSource uses it for a parser that is also a CuttableParser.
 //
 // Only a parser that has read all that comes before can know where a record begins, so each cut is a guess. The main
-// parser checks it: it passes over a piece only if it stands just where that piece begins, and the piece was read to its
-// end without a fault. It reads any other piece itself. So the records and errors are always those of one pass.
+// parser checks it: it passes over a piece only if it stands just where that piece begins, and the piece was read to
+// its end without a fault. It reads any other piece itself. So the records and errors are always those of one pass.
 
 #include <cstdint>
 #include <memory>
@@ -60,7 +60,8 @@ class PieceReader {
   bool is_ready() const { return parser_.offset() >= resume_offset_; }
 
   /// Reads the next few megabytes, and returns how many records were in the pieces that it committed. Returns nothing
-  /// if the parser or the factory allows no pieces, or if they keep being given up. Throws what PieceConsumer::commit() throws.
+  /// if the parser or the factory allows no pieces, or if they keep being given up. Throws what PieceConsumer::commit()
+  /// throws.
   std::optional<std::uint64_t> read(const PieceConsumerFactory& make_consumer);
 
  private:
@@ -75,6 +76,6 @@ class PieceReader {
 /// Shows `visit` the records of a short stretch of the content from about `from` on, as far as they can be read. They
 /// may not be real records, since the cut is not checked.
 void sample_piece(const ContentCutter& cutter, std::uint64_t from, std::uint64_t content_bytes,
-                    const std::function<void(Record&)>& visit);
+                  const std::function<void(Record&)>& visit);
 
 }  // namespace sluice::records

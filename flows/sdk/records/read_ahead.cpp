@@ -29,7 +29,8 @@ struct alignas(64) Block {
     const auto& buffer = parser.memory();
     if (memory.empty() || memory.back() != buffer) memory.push_back(buffer);
     visit(scratch);
-    entries.push_back({scratch.fields, scratch.cell_count_error, parser.line(), parser.progress(), std::exchange(scratch.is_verbatim, false)});
+    entries.push_back({scratch.fields, scratch.cell_count_error, parser.line(), parser.progress(),
+                       std::exchange(scratch.is_verbatim, false)});
     return true;
   }
 

@@ -66,8 +66,8 @@ class RecordTask {
 
   /// Override it if there can be too many outputs to send in one turn. It is called once a turn after the last
   /// advance(), for as long as it returns true, and before finish(). It finishes all outputs before it sends the first.
-  /// `progress` starts empty, and is committed with what was sent. After a restart the task reads all records again, and
-  /// then gets what was last committed.
+  /// `progress` starts empty, and is committed with what was sent. After a restart the task reads all records again,
+  /// and then gets what was last committed.
   virtual bool send_some(FlowFile& /*flowfile*/, Step& /*step*/, std::string& /*progress*/) { return false; }
 
   /// Finishes the outputs, into the flowfile or into new ones (Step::clone, Step::split). Send none until all are
@@ -102,8 +102,8 @@ class RecordProcessor : public Resumable {
   virtual std::unique_ptr<RecordTask> task(RecordContext& context) const = 0;
 
   /// Override it if a task has no effect before RecordTask::finish(), and catches no Error of its source without
-  /// throwing one. The base then starts a task with the schema of the first records, which saves a pass, and replaces the
-  /// task if a later record changes that schema.
+  /// throwing one. The base then starts a task with the schema of the first records, which saves a pass, and replaces
+  /// the task if a later record changes that schema.
   virtual bool allows_guessed_schema() const { return false; }
 
   /// Override it to set further attributes on a flowfile that goes to `failure`.

@@ -53,8 +53,8 @@ class RecordTransformer : public RecordProcessor {
   virtual Transform transform_for(RecordContext& context) const = 0;
 
   /// Override it if a transform has no effect but on the record, and needs nothing of earlier records, nor
-  /// Record::number. The base may then make many transforms for one flowfile, and call them on several threads. They may
-  /// use no more of the context than the flowfile.
+  /// Record::number. The base may then make many transforms for one flowfile, and call them on several threads. They
+  /// may use no more of the context than the flowfile.
   virtual bool is_stateless() const { return false; }
 
  private:

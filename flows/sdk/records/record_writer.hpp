@@ -55,9 +55,9 @@ class RecordPrinter {
   virtual bool restart() { return false; }
 
   /// Returns a printer with which another thread can print records for this one, or null if the format does not allow
-  /// that. What its print() gives must not depend on earlier records. If the fork can restart(), many contents may share
-  /// one printer: append() must then add just the bytes that it is given, except for the first record, and end() must
-  /// print the same after any number of records.
+  /// that. What its print() gives must not depend on earlier records. If the fork can restart(), many contents may
+  /// share one printer: append() must then add just the bytes that it is given, except for the first record, and end()
+  /// must print the same after any number of records.
   virtual std::unique_ptr<RecordPrinter> fork() const { return nullptr; }
 
   /// In place of print(): takes what a fork printed for one or more records, in one call of its print() for each.

@@ -40,8 +40,9 @@ class ReshapingTask : public RecordTask {
   virtual void reshape(Record& record) = 0;
 
   /// Override it if reshape() needs nothing of earlier records, nor Record::number or the location in source(). It
-  /// returns a task like this one, of which only reshape() is called, on another thread and for one piece of the content.
-  /// That may use no more of context() than the flowfile. If it throws, this task is given the piece's records.
+  /// returns a task like this one, of which only reshape() is called, on another thread and for one piece of the
+  /// content. That may use no more of context() than the flowfile. If it throws, this task is given the piece's
+  /// records.
   virtual std::unique_ptr<ReshapingTask> fork() const { return nullptr; }
 
   /// Override it to set further attributes on a destination's flowfile.

@@ -292,10 +292,10 @@ class CsvParser final : public ReadAheadCapableParser, public CuttableParser {
   std::size_t padded_header_width_ = 0;
   std::size_t width_ = 0;  ///< the number of cells in a well-formed row
   std::optional<std::size_t> usual_width_;
-  std::uint64_t rows_ = 0;  ///< at least; only whether it is 0, 1 or more matters
+  std::uint64_t rows_ = 0;                 ///< at least; only whether it is 0, 1 or more matters
   std::size_t fewest_cells_ = max_fields;  ///< in any short row that was returned
   bool may_end_empty_ = false;             ///< whether a well-formed row's last cell can be empty
-  bool has_trusted_padding_ = false;  ///< took a row for padded because `may_end_empty_` was not set
+  bool has_trusted_padding_ = false;       ///< took a row for padded because `may_end_empty_` was not set
   bool marks_ragged_rows_ = false;
   bool goes_by_header_ = rules_.is_present && !rules_.is_ignored;
 };

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cstring>
 
 #include <sluice/flows/modules/records/services/csv_dialect_properties.hpp>
 #include <sluice/flows/sdk/csv.hpp>
@@ -40,35 +39,59 @@ class SpecialBytes {
  public:
   SpecialBytes(const formats::csv::Dialect& dialect, bool has_quotes) {
     const auto first_of = [](const std::string& mark) { return mark.empty() ? '\n' : mark.front(); };
-    bytes_ = {first_of(dialect.separator), first_of(dialect.escape), first_of(dialect.row_end),
-              has_quotes ? first_of(dialect.quote) : '\n', '\n', '\r'};
-    for (const unsigned char byte : bytes_) table_[byte] = true;
+    const std::array bytes{first_of(dialect.separator),
+                           first_of(dialect.escape),
+                           first_of(dialect.row_end),
+                           has_quotes ? first_of(dialect.quote) : '\n',
+                           '\n',
+                           '\r'};
+    for (const unsigned char byte : bytes) table_[byte] = true;
+    for (std::size_t index = 0; index < std::size(marks_); ++index)
+      marks_[index] += static_cast<signed char>(bytes[index]);
   }
 
   bool has(unsigned char byte) const { return table_[byte]; }
 
   bool any_in(std::string_view text) const {
-    // GCC and Clang make these vectors of whatever the processor has.
-    using Block [[gnu::vector_size(16)]] = char;
-    bool is_found = false;
-    if (text.size() < sizeof(Block)) {
-      for (const unsigned char byte : text) is_found |= table_[byte];
-      return is_found;
+    const char* const start = text.data();
+    const std::size_t size = text.size();
+    if (size < sizeof(std::uint32_t))
+      return size > 0 && (has(start[0]) || has(start[size / 2]) || has(start[size - 1]));
+    if (size < sizeof(std::uint64_t)) return is_any(matches_in_ends<std::uint32_t>(start, size));
+    if (size < sizeof(Block)) return is_any(matches_in_ends<std::uint64_t>(start, size));
+    Block matches = matches_in(short_text::load<Block>(start + size - sizeof(Block)));
+    for (std::size_t at = 0; at + sizeof(Block) < size; at += sizeof(Block)) {
+      matches |= matches_in(short_text::load<Block>(start + at));
     }
-    const auto matches_at = [&](std::size_t at) {
-      Block block;
-      std::memcpy(&block, text.data() + at, sizeof block);
-      return (block == bytes_[0]) | (block == bytes_[1]) | (block == bytes_[2]) | (block == bytes_[3]) |
-             (block == '\n') | (block == '\r');
-    };
-    auto matches = matches_at(text.size() - sizeof(Block));
-    for (std::size_t at = 0; at + sizeof(Block) < text.size(); at += sizeof(Block)) matches |= matches_at(at);
-    const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(matches);
-    return (halves[0] | halves[1]) != 0;
+    return is_any(matches);
   }
 
  private:
-  std::array<char, 6> bytes_{};
+  // GCC and Clang make these vectors of whatever the processor has.
+  using Block [[gnu::vector_size(16)]] = signed char;
+  using Halves [[gnu::vector_size(16)]] = std::uint64_t;
+
+  Block matches_in(Block block) const {
+    return (block == marks_[0]) | (block == marks_[1]) | (block == marks_[2]) | (block == marks_[3]) | (block == '\n') |
+           (block == '\r');
+  }
+
+  /// For a size from one to two words.
+  template <class Word>
+  Block matches_in_ends(const char* start, std::size_t size) const {
+    const std::uint64_t first = short_text::load<Word>(start);
+    const std::uint64_t last = short_text::load<Word>(start + size - sizeof(Word));
+    if constexpr (sizeof(Word) == sizeof first) return matches_in(std::bit_cast<Block>(Halves{first, last}));
+    const std::uint64_t both = first << 32U | last;
+    return matches_in(std::bit_cast<Block>(Halves{both, both}));
+  }
+
+  static bool is_any(Block matches) {
+    const auto halves = std::bit_cast<Halves>(matches);
+    return (halves[0] | halves[1]) != 0;
+  }
+
+  Block marks_[4]{};  ///< each is one byte, repeated
   std::array<bool, 256> table_{};
 };
 
@@ -203,7 +226,9 @@ class CsvPrinter final : public RecordPrinter {
            (is_first && starts(text, dialect_.comment));
   }
 
-  static bool starts(std::string_view text, const std::string& mark) { return !mark.empty() && is_same_text(text.substr(0, mark.size()), mark); }
+  static bool starts(std::string_view text, const std::string& mark) {
+    return !mark.empty() && is_same_text(text.substr(0, mark.size()), mark);
+  }
 
   void print_quoted(std::string_view text, std::string& out) const {
     const std::string& escape = dialect_.escape.empty() ? dialect_.quote : dialect_.escape;
