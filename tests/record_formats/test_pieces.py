@@ -20,8 +20,8 @@ SIZE = 300_000
 TEXTS = ["plain", "a, comma", 'a "quote"', "two\nlines", "1,a,x\n2,b,y\n3,c,z\n4,d,w\n", '"\n"', "é\U0001F600",
          " padded ", "", '},{"id":1},{"id":2}', "}\n{", "back\\slash", "\r\n"]
 LATE_VALUES = [1.5, 2**40, 10**25, "007", "True", "word", None]
-CSV_FAULTS = [b"1,a,x,surplus\n", b"1\n", b'1,"open\n', b'1,"a"b,c\n', b"1,\xff,x\n", b"x,a,b\n", b"1,a,x,\n", b"\n,,\n",
-              b"1,a,\n", b"1,a," + b"long" * 70_000 + b"\n"]
+CSV_FAULTS = [b"1,a,x,surplus\n", b"1\n", b'1,"open\n', b'1,"a"b,c\n', b"1,\xff,x\n", b"x,a,b\n", b"1,a,x,\n",
+              b"\n,,\n", b"1,a,\n", b"1,a," + b"long" * 70_000 + b"\n"]
 JSON_FAULTS = [b"7", b"null", b'{"id":}', b'{"id":1,"id":2}', b'{"k":"\xff"}', b'[{"id":1}]', b'{"id":"x"}', b"]",
                b'\xef\xbb\xbf{"id":1}', b'{"new":{"a":[null]}}', b'{"note":"' + b"long" * 70_000 + b'"}']
 

@@ -28,7 +28,9 @@ struct Tally {
   explicit Tally(std::size_t paths) : totals(paths) {}
 
   void add(const std::string& value, std::uint64_t count) {
-    if ((counts[value] += count) == count) bytes += value.size() + bytes_for_each_value;
+    std::uint64_t& total = counts[value];
+    if (total == 0) bytes += value.size() + bytes_for_each_value;
+    total += count;
   }
 
   std::vector<std::uint64_t> totals;

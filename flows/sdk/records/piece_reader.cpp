@@ -1,10 +1,14 @@
 #include <algorithm>
 #include <atomic>
+#include <chrono>
+#include <condition_variable>
 #include <exception>
 #include <mutex>
+#include <stop_token>
 #include <thread>
 #include <vector>
 
+#include <sluice/flows/base/interruption.hpp>
 #include <sluice/flows/sdk/records/piece_reader.hpp>
 
 namespace sluice::records {
@@ -67,6 +71,8 @@ class Round {
     const std::thread::id caller = std::this_thread::get_id();
     executor.share(std::min(max_threads, pieces_.size()), [&](std::size_t /*part*/) {
       if (std::this_thread::get_id() == caller) return lead();
+      const std::stop_token stop = stop_.get_token();
+      const InterruptionScope scope(stop);
       while (read_next_piece()) {
       }
     });
@@ -92,13 +98,22 @@ class Round {
         if (piece.state != State::open) {
           has_given_up_ = !commit(piece);
         } else if (!read_next_piece() && committed_ < next_) {
-          piece.state.wait(State::open);
+          wait_for(piece);
         }
       }
     } catch (...) {
       failure_ = std::current_exception();
     }
     is_ending_ = true;
+    stop_.request_stop();
+  }
+
+  /// Only the calling thread can see that the engine is stopping, so it looks now and then.
+  void wait_for(const Piece& piece) {
+    std::unique_lock lock(mutex_);
+    while (!piece_ended_.wait_for(lock, std::chrono::milliseconds(50), [&] { return piece.state != State::open; })) {
+      check_interruption();
+    }
   }
 
   bool commit(Piece& piece) {
@@ -125,8 +140,9 @@ class Round {
     }
     if (state == State::given_up) is_ending_ = true;
     waiting_bytes_ += piece.held_bytes;
+    const std::lock_guard lock(mutex_);
     piece.state = state;
-    piece.state.notify_one();
+    piece_ended_.notify_one();
     return true;
   }
 
@@ -169,6 +185,9 @@ class Round {
   std::atomic<std::size_t> next_ = 0;
   std::atomic<std::size_t> waiting_bytes_ = 0;
   std::atomic<bool> is_ending_ = false;
+  std::stop_source stop_;  ///< interrupts the other threads once their pieces are of no use
+  std::mutex mutex_;
+  std::condition_variable piece_ended_;
 
   // Only the calling thread uses these.
   std::size_t committed_ = 0;
