@@ -135,7 +135,7 @@ class EnforceOrder final : public Gathering {
   }
 
   /// The first flowfile of a group decides its initial and maximum order. Returns false if it has failed this one.
-  bool check(const Arrival& arrival, OrderedGroup& group, Step& step) const {
+  bool fits_group(const Arrival& arrival, OrderedGroup& group, Step& step) const {
     try {
       if (!group.progress) {
         group.progress = Progress{.next = parse_order(initial_.text(arrival.flowfile()), initial_order),
@@ -157,7 +157,7 @@ class EnforceOrder final : public Gathering {
     OrderedGroup group(step.state(), bins, id);
     std::size_t valid = 0;
     for (const Arrival& arrival : arrivals) {
-      if (check(arrival, group, step)) arrivals[valid++] = arrival;
+      if (fits_group(arrival, group, step)) arrivals[valid++] = arrival;
     }
     arrivals.resize(valid);
     if (!group.progress) return;

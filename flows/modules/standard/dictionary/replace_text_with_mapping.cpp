@@ -89,20 +89,22 @@ class ReplaceTextWithMapping final : public Plain {
     const Regex& regex = pattern_->for_flowfile(flowfile, compiled);
     std::optional<TextSink> out;
     records::Arena unused;
-    const char* unwritten = text.data();
+    std::size_t written = 0;
     for (Matcher matcher(regex, codecs::without_bom(text)); matcher.find();) {
       const std::optional<std::string_view> key = matcher.group(group_);
+      if (!key) continue;
+      const auto start = static_cast<std::size_t>(key->data() - text.data());
       // A group in a look-ahead or look-behind may lie in text that is replaced already.
-      if (!key || key->data() < unwritten) continue;
+      if (start < written) continue;
       const std::optional<records::Value> value = mapping.find(*key, unused);
       if (!value) continue;
       if (!out) out.emplace(charset_, step);
-      out->write({unwritten, key->data()});
+      out->write(text.substr(written, start - written));
       write_value(value->text(), matcher, regex.groups().size(), *out);
-      unwritten = key->data() + key->size();
+      written = start + key->size();
     }
     if (!out) return;
-    out->write({unwritten, text.data() + text.size()});
+    out->write(text.substr(written));
     flowfile.set_content(out->finish());
   }
 

@@ -21,7 +21,7 @@ void add_patterns(const Content& file, GrokPatterns& patterns) {
     if (trim(line).starts_with('#')) return;
     Matcher matcher(definition, line);
     if (!matcher.matches()) throw Error("it needs a name, a space and a regular expression, as in: TICKET T-\\d+");
-    patterns[std::string(matcher.group(1).value_or(""))] = matcher.group(2).value_or("");
+    patterns[std::string(matcher.group(1).value_or(""))] = trim(matcher.group(2).value_or(""));
   });
 }
 

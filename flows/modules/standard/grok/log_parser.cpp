@@ -28,6 +28,12 @@ bool continues_stack_trace(std::string_view line) {
   return start.is_found_in(line);
 }
 
+/// Blank lines at the end of the content are no part of the last message. `lines` has a line break before each.
+void remove_last_blank_lines(std::string& lines) {
+  const std::size_t last = lines.find_last_not_of(" \t\n");
+  lines.resize(last == std::string::npos ? 0 : std::min(lines.find('\n', last), lines.size()));
+}
+
 }  // namespace
 
 LogFormat::LogFormat(std::string_view text, const GrokPatterns& patterns, Grok::Captures captures) {
@@ -115,7 +121,7 @@ bool LogParser::next(records::Record& record) {
   if (unmatched_ != UnmatchedLine::raw) read_continuation();
   if (!continuation_.empty()) append_to_message(fields, record.arena);
   if (!stack_trace_.empty()) fields[fields.size() - 2].value = Value::string(std::string_view(stack_trace_).substr(1));
-  fields.back().value = Value::string(std::string_view(raw_).substr(1));
+  fields.back().value = Value::string(std::string_view(raw_).substr(raw_.empty() ? 0 : 1));
 
   if (given_) {
     const auto is_unknown = [&](const Member& field) { return !given_->find(field.name); };
@@ -147,10 +153,8 @@ void LogParser::read_continuation() {
     add_line(is_in_stack_trace ? stack_trace_ : continuation_);
     add_line(raw_);
   }
-  // Empty lines at the end of the content are no part of the last message.
-  for (std::string* text : {&continuation_, &raw_}) {
-    while (text->size() > (text == &raw_ ? 1 : 0) && text->ends_with('\n')) text->pop_back();
-  }
+  remove_last_blank_lines(continuation_);
+  remove_last_blank_lines(raw_);
 }
 
 void LogParser::append_to_message(std::span<Member> fields, records::Arena& arena) const {
