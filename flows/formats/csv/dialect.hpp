@@ -21,6 +21,8 @@ struct Dialect {
   /// Set if the flow gives no separator. A first row with no comma may then show that it is a semicolon or a tab.
   bool detects_separator = false;
   std::uint64_t skipped_lines = 0;  ///< at the top
+  /// For passing rows on unchanged: only empty lines are skipped, and bytes need not be valid in the character set.
+  bool is_verbatim = false;
 };
 
 /// A hint to append to an error about a first row that does not look like a header.

@@ -138,6 +138,7 @@ bool Scanner::next(records::Arena& arena) {
     row_ = at_;
     if (at_ == end_ && text_.has_read_all()) return false;
     while (!scan_row(arena)) fill();
+    if (dialect_.is_verbatim && !row_text().empty()) return true;
     text_.check({row_, at_}, line_);
   } while (!has_content_);
   return true;
@@ -233,6 +234,21 @@ Scanner::Stop Scanner::pass_line() {
     const std::optional<Stop> stop = take_stop();
     if (stop && stop != Stop::separator) return *stop;
     at_ += stop ? 0 : 1;
+  }
+}
+
+std::string_view Scanner::row_text() const {
+  std::string_view text(row_, at_);
+  if (text.ends_with('\n')) text.remove_suffix(1);
+  if (text.ends_with('\r')) text.remove_suffix(1);
+  return text;
+}
+
+void Scanner::skip_bad_row() {
+  while (pass_line() == Stop::more_needed) {
+    const std::ptrdiff_t passed = at_ - row_;
+    fill();
+    at_ = row_ + passed;
   }
 }
 

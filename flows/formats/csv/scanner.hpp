@@ -50,6 +50,12 @@ class Scanner {
   /// Goes to the end of a piece that began at offset(), and whose next() has returned false.
   void pass_over(const Scanner& piece);
 
+  /// The current row as it is written, without the line break after it.
+  std::string_view row_text() const;
+
+  /// After next() has thrown: makes the row end with the line that has the fault, so that next() can go on.
+  void skip_bad_row();
+
   /// Whether the content ends in this row, with no line break after it.
   bool is_row_unended() const { return is_unended_; }
 
