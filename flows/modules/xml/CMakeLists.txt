@@ -1,3 +1,3 @@
 sluice_module(
-  SUMMARY "Extracts from and splits XML, and reads and writes records as XML."
+  SUMMARY "Extracts from, splits and validates XML, and reads and writes records as XML."
   LIBRARIES ICU::uc LibXml2::LibXml2)

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include <sluice/flows/modules/xml/xml_document.hpp>
+#include <sluice/flows/modules/xml/indented_xml.hpp>
 
 namespace sluice::xml_module {
 

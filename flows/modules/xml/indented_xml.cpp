@@ -1,6 +1,6 @@
 #include <set>
 
-#include <sluice/flows/modules/xml/xml_document.hpp>
+#include <sluice/flows/modules/xml/indented_xml.hpp>
 #include <sluice/flows/sdk/errors.hpp>
 
 namespace sluice::xml_module {
@@ -118,20 +118,6 @@ class Indenter {
 };
 
 }  // namespace
-
-void XmlDocument::check_size(std::uint64_t bytes) {
-  if (bytes == 0) throw Error("the XML cannot be read: it is empty");
-  if (bytes > max_size.bytes) throw Error("the XML is larger than {}: use SplitXml first", to_text(max_size));
-}
-
-XmlDocument XmlDocument::parse(std::string_view text, bool allows_dtd) {
-  formats::xml::XmlParser parser(text, allows_dtd);
-  xmlParseDocument(parser.context());
-  parser.note_unread_end();
-  XmlDocument document{formats::xml::XmlPointer<xmlDoc, xmlFreeDoc>(std::exchange(parser.context()->myDoc, nullptr))};
-  parser.check();
-  return document;
-}
 
 std::string to_indented_xml(const xmlNode& node) {
   if (node.type == XML_ATTRIBUTE_NODE || node.type == XML_NAMESPACE_DECL) {
