@@ -111,6 +111,8 @@ if(TARGET sluice_parquet_module)
   set_tests_properties(parquet PROPERTIES TIMEOUT 240
     ENVIRONMENT "SLUICE=$<TARGET_FILE:sluice>;PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/record_formats")
 endif()
+add_test(NAME pgp COMMAND /usr/bin/python3 -B -m unittest discover WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/pgp)
+set_tests_properties(pgp PROPERTIES TIMEOUT 240 ENVIRONMENT SLUICE=$<TARGET_FILE:sluice>)
 add_test(NAME import COMMAND /usr/bin/python3 -B -m unittest discover
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/import)
 set_tests_properties(import PROPERTIES TIMEOUT 240 ENVIRONMENT SLUICE=$<TARGET_FILE:sluice>)
