@@ -11,7 +11,7 @@ from pathlib import Path
 
 from private_server import PASSWORD, USER
 
-from . import stream_peers
+from . import pgp_keys, stream_peers
 from .engines import Json
 from .http_peers import accepting_server, post_all
 
@@ -50,6 +50,7 @@ class Case:
     cuts_large: bool = False  # a large file becomes one flowfile or more
     only_attributes: bool = False  # reads or sets attributes, and touches neither content nor the disk
     stored: Stored | None = None  # what the SQLite database has beforehand, if the processor uses one
+    write_files: Callable[[Path], None] | None = None  # puts the files that it names into the directory `out`
     peer: stream_peers.Peer = stream_peers.unused_port  # what is at `port`
     send: Callable[[int, Sequence[bytes], float], None] = post_all  # the client of a listener
     has_large: bool = True  # whether one flowfile can be as large as all the input
@@ -63,6 +64,8 @@ SERVICES: Json = {
     "avro": {"type": "AvroRecordSetWriter"},
     "csv": {"type": "CSVRecordSetWriter"},
     "countries": {"type": "SimpleKeyValueLookupService", "properties": {"Oslo": "NO", "Lima": "PE", "Pune": "IN"}},
+    "public_keys": {"type": "StandardPGPPublicKeyService", "properties": {"Keyring File": "#{out}/keys.gpg"}},
+    "private_keys": {"type": "StandardPGPPrivateKeyService", "properties": {"Keyring File": "#{out}/keys.gpg"}},
     "requests": {"type": "StandardHttpContextMap"},
     "db": {"type": "DBCPConnectionPool", "properties": {"Database Connection URL": "jdbc:sqlite:#{out}/orders.db"}},
     "kafka": {"type": "Kafka3ConnectionService", "properties": {"Bootstrap Servers": "127.0.0.1:#{port}"}},
@@ -70,12 +73,16 @@ SERVICES: Json = {
 
 _CACHE_ENTRY = {"Cache Entry Identifier": "${id}", "Max cache entry size": "100 MB"}
 _TERMS = str(Path(__file__).resolve().with_name("terms.txt"))
+_ENCRYPT = {"Public Key Service": "public_keys", "Public Key Search": pgp_keys.USER}
+_SIGN = {"Private Key Service": "private_keys", "Private Key ID": pgp_keys.USER}
 _SIGNAL = {"Release Signal Identifier": "${id}"}
 
 # Steps that run both with and without the timed processor, and the relationships that lead on to it.
 PREPARING: dict[str, tuple[Json, str]] = {
     "PutDistributedMapCache": ({"properties": _CACHE_ENTRY}, "success"),
     "ForkEnrichment": ({}, "original,enrichment"),
+    "EncryptContentPGP": ({"properties": _ENCRYPT}, "success"),
+    "SignContentPGP": ({"properties": _SIGN}, "success"),
     "Notify": ({"properties": _SIGNAL}, "success"),
     "ConvertRecord": ({"properties": {"Record Reader": "reader", "Record Writer": "avro"}}, "success"),
     "MergeContent": ({"properties": {"Merge Format": "FlowFile Stream, v3", "Maximum Number of Entries": 1},
@@ -88,6 +95,12 @@ PREPARING: dict[str, tuple[Json, str]] = {
 _RECORDS = {"Record Reader": "reader", "Record Writer": "writer"}
 _SHIFT = {"Jolt Transform": "jolt-transform-shift",
           "Jolt Specification": '{"id": "order", "customer": {"name": "who", "city": "where"}, "amount": "total"}'}
+_JSON_SCHEMA = """{"type": "object", "required": ["id", "customer"], "properties": {"amount": {"minimum": 0},
+  "customer": {"type": "object", "properties": {"name": {"type": "string", "minLength": 1}}}}}"""
+_STYLESHEET = """<xsl:stylesheet version="1.0" xmlns:xsl="http://www.w3.org/1999/XSL/Transform">
+  <xsl:template match="/"><cities><xsl:apply-templates/></cities></xsl:template>
+  <xsl:template match="order"><city order="{@id}"><xsl:value-of select="customer/city"/></city></xsl:template>
+</xsl:stylesheet>"""
 _ORIGINAL = ("original",)
 _FILES, _REQUESTS, _PROCESSES = 0.02, 0.01, 0.002
 _ANSWERED = Case({"Listening Port": "#{port}", "HTTP Context Map": "requests"}, input=Input.POSTS, share=_REQUESTS,
@@ -119,6 +132,10 @@ def _query(more: Json) -> Case:
 def _table_source(size: str, more: Json) -> Case:
     return Case(_TABLE | {"Maximum-value Columns": "id", size: 1} | more, input=Input.NOTHING, large={size: 0},
                 stored=Stored.ROWS)
+
+
+def _with_keys(properties: Json, before: str | None = None) -> Case:
+    return Case(properties, before=before, share=0.002, write_files=pgp_keys.write_keys, note="with Curve25519 keys")
 
 
 def _on_session(properties: Json) -> Case:
@@ -154,11 +171,13 @@ CASES = {
     "CryptographicHashContent": Case(),
     "DebugFlow": Case(),
     "DeduplicateRecord": Case(_RECORDS | {"id": "/id"}, _ORIGINAL, Input.RECORDS),
+    "DecryptContentPGP": _with_keys({"Private Key Service": "private_keys"}, "EncryptContentPGP"),
     "DetectDuplicate": Case({"Cache Entry Identifier": "${id}"}, ("non-duplicate",)),
     "DistributeLoad": Case({"Number of Relationships": 3}, ("1", "2", "3"), only_attributes=True),
     "DuplicateFlowFile": Case({"Number of Copies": 1}, each=2),
     "EncodeContent": Case(),
     "EnforceOrder": Case({"Order Attribute": "fragment.index", "Initial Order": 1}, has_large=False),
+    "EncryptContentPGP": _with_keys(_ENCRYPT),
     "EvaluateJsonPath": Case({"Destination": "flowfile-attribute", "paid": "$.paid", "city": "$.customer.city"},
                              ("matched",), Input.JSON),
     "EvaluateXPath": Case({"Destination": "flowfile-attribute", "order": "/order/@id", "city": "/order/customer/city"},
@@ -262,6 +281,7 @@ CASES = {
     "ScriptedTransformRecord": _on_records("record.setValue('paid', true)\nrecord", ("success",)),
     "ScriptedValidateRecord": _on_records("record.getValue('amount') > 5000"),
     "SegmentContent": Case({"Segment Size": "100 B"}, _ORIGINAL, large={"Segment Size": "150 B"}),
+    "SignContentPGP": _with_keys(_SIGN),
     "SplitContent": Case({"Byte Sequence Format": "Text", "Byte Sequence": " - "}, _ORIGINAL),
     "SplitExcel": Case({}, ("split",), Input.EXCEL, others=_ORIGINAL, share=_FILES),
     "SplitJson": Case({"JsonPath Expression": "$.customer.*"}, _ORIGINAL, Input.JSON,
@@ -271,12 +291,19 @@ CASES = {
     "SplitXml": Case({}, _ORIGINAL, Input.XML, large={"Split Depth": 2}),
     "TailFile": Case({"Tailing mode": "Multiple files", "Base directory": "#{in}", "File(s) to Tail": r".*\.txt"},
                      input=Input.FILES, share=_FILES, cuts_large=True),
+    "TransformXml": Case({"XSLT file name": _STYLESHEET}, input=Input.XML, share=0.1),
     "UnpackContent": Case({"Packaging Format": "flowfile-stream-v3"}, before="MergeContent"),
     "UpdateAttribute": Case({"name": "${id:toUpper()}", "total": "${amount:plus(1)}"}, only_attributes=True),
     "UpdateCounter": Case({"Counter Name": "amount", "Delta": "${amount}"}, only_attributes=True),
     "UpdateDatabaseTable": Case(_TABLE | {"Record Reader": "reader"}, input=Input.RECORDS, share=_QUERIES,
                                 stored=Stored.NO_ROWS),
     "UpdateRecord": Case(_RECORDS | {"/customer/city": "${field.value:toUpper()}"}, input=Input.RECORDS),
+    "ValidateCsv": Case({"Header": False, "Delimiter character": "[", "Schema": "StrMinMax(7,99), NotNull()"},
+                        ("valid",)),
+    "ValidateJson": Case({"JSON Schema": _JSON_SCHEMA}, ("valid",), Input.RECORDS,
+                         large={"Input Format": "JSON_LINES"}),
     "ValidateRecord": Case(_RECORDS, ("valid",), Input.RECORDS),
+    "ValidateXml": Case({}, ("valid",), Input.XML, note="without a schema"),
+    "VerifyContentPGP": _with_keys({"Public Key Service": "public_keys"}, "SignContentPGP"),
     "Wait": Case(_SIGNAL, before="Notify", note="its signal has come"),
 }

@@ -98,6 +98,8 @@ class _Trial:
     def _run(self, flow: Json, count: int) -> Figures:
         """`count` flowfiles must pass the timed processor."""
         self.space.prepare(self.sample)
+        if self.case.write_files:
+            self.case.write_files(self.space.output.parent)
         if self.case.stored and count:
             self._make_database(count)
         path = self.space.scratch / "flow.json"

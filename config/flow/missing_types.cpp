@@ -38,9 +38,6 @@ constexpr auto alternatives = std::to_array<Alternative>({
     {"PutEmail", "run a mail program such as sendmail with ExecuteStreamCommand"},
     {remote_group_type, "send with InvokeHTTP to a ListenHTTP or, within one cluster, balance a connection"},
     {"SplitAvro", "use SplitRecord with an AvroReader"},
-    {"TransformXml", "run xsltproc with ExecuteStreamCommand"},
-    {"ValidateCsv ValidateJson", "use ValidateRecord, with the rules as an Avro schema"},
-    {"ValidateXml", "run xmllint with ExecuteStreamCommand"},
     {"VolatileSchemaCache", "it is not needed, as readers and writers keep their schemas: remove it"},
 });
 
