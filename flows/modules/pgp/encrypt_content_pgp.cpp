@@ -57,25 +57,25 @@ class EncryptContentPGP final : public Plain {
     const std::shared_ptr<Keyring> keyring = keyrings_.borrow(step);
     ContentStreams streams(flowfile, step);
     rnp_op_encrypt_t operation = nullptr;
-    check(rnp_op_encrypt_create(&operation, keyring->rnp(), streams.input(), streams.output()));
+    check_result(rnp_op_encrypt_create(&operation, keyring->rnp(), streams.input(), streams.output()));
     const Handle<rnp_op_encrypt_st, rnp_op_encrypt_destroy> owner(operation);
-    check(rnp_op_encrypt_set_cipher(operation, cipher.c_str()));
-    check(rnp_op_encrypt_set_aead(operation, "None"));
-    check(rnp_op_encrypt_set_compression(operation, "Uncompressed", 0));
-    check(rnp_op_encrypt_set_armor(operation, is_armored_));
-    check(rnp_op_encrypt_set_file_name(operation, flowfile.get("filename").text().c_str()));
-    check(rnp_op_encrypt_set_file_mtime(operation, seconds_now()));
-    if (is_signed_message(flowfile.content())) check(rnp_op_encrypt_set_flags(operation, RNP_ENCRYPT_NOWRAP));
+    check_result(rnp_op_encrypt_set_cipher(operation, cipher.c_str()));
+    check_result(rnp_op_encrypt_set_aead(operation, "None"));
+    check_result(rnp_op_encrypt_set_compression(operation, "Uncompressed", 0));
+    check_result(rnp_op_encrypt_set_armor(operation, is_armored_));
+    check_result(rnp_op_encrypt_set_file_name(operation, flowfile.get("filename").text().c_str()));
+    check_result(rnp_op_encrypt_set_file_mtime(operation, seconds_now()));
+    if (is_signed_message(flowfile.content())) check_result(rnp_op_encrypt_set_flags(operation, RNP_ENCRYPT_NOWRAP));
     if (has_recipient_) {
-      check(rnp_op_encrypt_add_recipient(operation, keyring->find(search_.text(flowfile), "encrypt").get()));
+      check_result(rnp_op_encrypt_add_recipient(operation, keyring->find(search_.text(flowfile), "encrypt").get()));
     }
     if (!passphrase_.empty()) {
-      check(
+      check_result(
           rnp_op_encrypt_add_password(operation, passphrase_.c_str(), "SHA256", passphrase_work_bytes, cipher.c_str()));
     }
     const rnp_result_t result = rnp_op_encrypt_execute(operation);
     streams.rethrow();
-    check(result, "the content cannot be encrypted");
+    check_result(result, "the content cannot be encrypted");
     return streams.finish();
   }
 

@@ -21,7 +21,7 @@ bool has_only_padding_left(rnp_input_t input) {
     return trim({static_cast<const char*>(bytes), size}).empty();
   };
   rnp_output_t made = nullptr;
-  check(rnp_output_to_callback(&made, is_padding, nullptr, nullptr));
+  check_result(rnp_output_to_callback(&made, is_padding, nullptr, nullptr));
   const Handle<rnp_output_st, rnp_output_destroy> output(made);
   return rnp_output_pipe(input, made) == RNP_SUCCESS && rnp_output_finish(made) == RNP_SUCCESS;
 }
@@ -46,11 +46,11 @@ SignatureFacts facts_of(const Signature& signature, std::string key_id) {
 IncomingMessage::IncomingMessage(const Keyring& keyring, const std::string& passphrase, const FlowFile& flowfile,
                                  Step& step)
     : keyring_(keyring), streams_(flowfile, step) {
-  check(rnp_ffi_set_pass_provider(keyring.rnp(), give_passphrase, const_cast<std::string*>(&passphrase)));
+  check_result(rnp_ffi_set_pass_provider(keyring.rnp(), give_passphrase, const_cast<std::string*>(&passphrase)));
   rnp_op_verify_t operation = nullptr;
-  check(rnp_op_verify_create(&operation, keyring.rnp(), streams_.input(), streams_.output()));
+  check_result(rnp_op_verify_create(&operation, keyring.rnp(), streams_.input(), streams_.output()));
   operation_.reset(operation);
-  check(rnp_op_verify_set_flags(operation, RNP_VERIFY_IGNORE_SIGS_ON_DECRYPT));
+  check_result(rnp_op_verify_set_flags(operation, RNP_VERIFY_IGNORE_SIGS_ON_DECRYPT));
   result_ = rnp_op_verify_execute(operation);
   const bool has_more = result_ == RNP_SUCCESS && !has_only_padding_left(streams_.input());
   streams_.rethrow();
@@ -61,11 +61,11 @@ std::string IncomingMessage::check_decryption() const {
   if (result_ == RNP_ERROR_BAD_PASSWORD || result_ == RNP_ERROR_NO_SUITABLE_KEY) {
     throw Error("the message cannot be decrypted: no private key and no passphrase fits it");
   }
-  check(result_, "the content is no OpenPGP message, or is damaged");
+  check_result(result_, "the content is no OpenPGP message, or is damaged");
   char* mode_name = nullptr;
   char* cipher_name = nullptr;
   bool is_intact = false;
-  check(rnp_op_verify_get_protection_info(operation_.get(), &mode_name, &cipher_name, &is_intact));
+  check_result(rnp_op_verify_get_protection_info(operation_.get(), &mode_name, &cipher_name, &is_intact));
   const std::string mode = take_text(mode_name);
   std::string cipher = take_text(cipher_name);
   if (mode == "none") throw Error("the message is not encrypted");
@@ -75,7 +75,8 @@ std::string IncomingMessage::check_decryption() const {
 }
 
 SignatureFacts IncomingMessage::check_signature() const {
-  if (result_ != RNP_ERROR_SIGNATURE_INVALID) check(result_, "the content is no signed OpenPGP message, or is damaged");
+  if (result_ != RNP_ERROR_SIGNATURE_INVALID)
+    check_result(result_, "the content is no signed OpenPGP message, or is damaged");
   std::string problem = "the message is not signed";
   const auto count = ask<std::size_t>(rnp_op_verify_get_signature_count, operation_.get());
   for (std::size_t index = 0; index < count; ++index) {
@@ -98,7 +99,7 @@ SignatureFacts IncomingMessage::check_signature() const {
 void IncomingMessage::move_into(FlowFile& flowfile) {
   char* name = nullptr;
   std::uint32_t seconds = 0;
-  check(rnp_op_verify_get_file_info(operation_.get(), &name, &seconds));
+  check_result(rnp_op_verify_get_file_info(operation_.get(), &name, &seconds));
   const std::string filename = decode_text(take_text(name), "UTF-8");
   flowfile.set_content(streams_.finish());
   flowfile.set("pgp.literal.data.filename", filename);

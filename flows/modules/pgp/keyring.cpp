@@ -41,7 +41,7 @@ Key usable_key(Key key, const char* usage) {
 
 Keyring::Keyring(const KeyService* public_keys, const KeyService* private_keys, FileSystem& files) {
   rnp_ffi_t rnp = nullptr;
-  check(rnp_ffi_create(&rnp, RNP_KEYSTORE_GPG, RNP_KEYSTORE_GPG));
+  check_result(rnp_ffi_create(&rnp, RNP_KEYSTORE_GPG, RNP_KEYSTORE_GPG));
   rnp_.reset(rnp);
   const char* property = public_key_service;
   try {
@@ -61,10 +61,11 @@ void Keyring::import(const KeyService& service, std::uint32_t flags, FileSystem&
   constexpr auto failure = "the keyring holds no OpenPGP keys that can be read";
   for (const std::string& bytes : service.keyrings(files)) {
     rnp_input_t opened = nullptr;
-    check(rnp_input_from_memory(&opened, reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size(), false),
-          failure);
+    check_result(
+        rnp_input_from_memory(&opened, reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size(), false),
+        failure);
     const Input input(opened);
-    check(rnp_import_keys(rnp(), input.get(), flags, nullptr), failure);
+    check_result(rnp_import_keys(rnp(), input.get(), flags, nullptr), failure);
   }
 }
 
@@ -83,7 +84,7 @@ void Keyring::unlock(const std::string& password) const {
 
 std::vector<Key> Keyring::keys() const {
   rnp_identifier_iterator_t made = nullptr;
-  check(rnp_identifier_iterator_create(rnp(), &made, "fingerprint"));
+  check_result(rnp_identifier_iterator_create(rnp(), &made, "fingerprint"));
   const Handle<rnp_identifier_iterator_st, rnp_identifier_iterator_destroy> iterator(made);
   std::vector<Key> all;
   while (const auto* const fingerprint = ask<const char*>(rnp_identifier_iterator_next, iterator.get())) {

@@ -4,7 +4,7 @@
 
 namespace sluice::pgp_module {
 
-void check(rnp_result_t result, std::string_view failure) {
+void check_result(rnp_result_t result, std::string_view failure) {
   if (result != RNP_SUCCESS) throw Error("{}: {}", failure, rnp_result_to_string(result));
 }
 
@@ -41,10 +41,10 @@ ContentStreams::ContentStreams(const FlowFile& flowfile, Step& step) : content_(
     return self.guard([&] { self.step_.content().write({static_cast<const char*>(bytes), size}); });
   };
   rnp_input_t input = nullptr;
-  check(rnp_input_from_callback(&input, read, nullptr, this));
+  check_result(rnp_input_from_callback(&input, read, nullptr, this));
   input_.reset(input);
   rnp_output_t output = nullptr;
-  check(rnp_output_to_callback(&output, write, nullptr, this));
+  check_result(rnp_output_to_callback(&output, write, nullptr, this));
   output_.reset(output);
 }
 
@@ -55,7 +55,7 @@ void ContentStreams::rethrow() const {
 Content ContentStreams::finish() {
   const rnp_result_t result = rnp_output_finish(output());
   rethrow();
-  check(result);
+  check_result(result);
   return step_.content().finish();
 }
 

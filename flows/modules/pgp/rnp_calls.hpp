@@ -22,13 +22,13 @@ using Key = Handle<rnp_key_handle_st, rnp_key_handle_destroy>;
 using Input = Handle<rnp_input_st, rnp_input_destroy>;
 
 /// Throws Error, which starts with `failure`, unless the result is success.
-void check(rnp_result_t result, std::string_view failure = "the OpenPGP library failed");
+void check_result(rnp_result_t result, std::string_view failure = "the OpenPGP library failed");
 
 /// Calls a function of RNP's whose last argument receives its answer.
 template <class Answer, class Function, class... Arguments>
 Answer ask(Function function, Arguments... arguments) {
   Answer answer{};
-  check(function(arguments..., &answer));
+  check_result(function(arguments..., &answer));
   return answer;
 }
 

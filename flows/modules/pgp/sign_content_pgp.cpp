@@ -36,18 +36,18 @@ class SignContentPGP final : public Plain {
       ContentStreams streams(flowfile, step);
       rnp_op_sign_t operation = nullptr;
       const auto create = is_detached_ ? rnp_op_sign_detached_create : rnp_op_sign_create;
-      check(create(&operation, keyring->rnp(), streams.input(), streams.output()));
+      check_result(create(&operation, keyring->rnp(), streams.input(), streams.output()));
       const Handle<rnp_op_sign_st, rnp_op_sign_destroy> owner(operation);
-      check(rnp_op_sign_set_hash(operation, hash_.c_str()));
-      check(rnp_op_sign_set_compression(operation, "Uncompressed", 0));
-      check(rnp_op_sign_set_armor(operation, is_armored_));
-      check(rnp_op_sign_set_creation_time(operation, now));
-      check(rnp_op_sign_set_file_name(operation, flowfile.get("filename").text().c_str()));
-      check(rnp_op_sign_set_file_mtime(operation, now));
-      check(rnp_op_sign_add_signature(operation, key.get(), nullptr), "the key cannot sign");
+      check_result(rnp_op_sign_set_hash(operation, hash_.c_str()));
+      check_result(rnp_op_sign_set_compression(operation, "Uncompressed", 0));
+      check_result(rnp_op_sign_set_armor(operation, is_armored_));
+      check_result(rnp_op_sign_set_creation_time(operation, now));
+      check_result(rnp_op_sign_set_file_name(operation, flowfile.get("filename").text().c_str()));
+      check_result(rnp_op_sign_set_file_mtime(operation, now));
+      check_result(rnp_op_sign_add_signature(operation, key.get(), nullptr), "the key cannot sign");
       const rnp_result_t result = rnp_op_sign_execute(operation);
       streams.rethrow();
-      check(result, "the content cannot be signed");
+      check_result(result, "the content cannot be signed");
 
       flowfile.set_content(streams.finish());
       set_signature_attributes(flowfile, signature);
