@@ -71,7 +71,7 @@ std::vector<std::string_view> split_list(std::string_view text) {
   for (std::size_t at = 0; at < text.size(); ++at) {
     if (text[at] == '"') {
       const std::string_view rest = trim(text.substr(at + 1));
-      is_quoted = !is_quoted || !(rest.empty() || rest.front() == ',' || rest.front() == ')');
+      is_quoted = !is_quoted || (!rest.empty() && rest.front() != ',' && rest.front() != ')');
     }
     if (is_quoted) continue;
     depth += static_cast<int>(text[at] == '(') - static_cast<int>(text[at] == ')');
