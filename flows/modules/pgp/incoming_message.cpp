@@ -82,9 +82,12 @@ SignatureFacts IncomingMessage::check_signature() const {
   for (std::size_t index = 0; index < count; ++index) {
     auto* const verdict = ask<rnp_op_verify_signature_t>(rnp_op_verify_get_signature_at, operation_.get(), index);
     const rnp_result_t status = rnp_op_verify_signature_get_status(verdict);
-    const Signature signature(ask<rnp_signature_handle_t>(rnp_op_verify_signature_get_handle, verdict));
+    rnp_signature_handle_t handle = nullptr;
+    check_result(rnp_op_verify_signature_get_handle(verdict, &handle), "a signature is damaged");
+    const Signature signature(handle);
     std::string key_id = take_text(ask<char*>(rnp_signature_get_keyid, signature.get()));
-    const Key key(ask<rnp_key_handle_t>(rnp_op_verify_signature_get_key, verdict));
+    const Key key(status == RNP_ERROR_KEY_NOT_FOUND ? nullptr
+                                                    : ask<rnp_key_handle_t>(rnp_op_verify_signature_get_key, verdict));
     if (!key || !keyring_.is_public_key(key)) {
       problem = fmt::format("the message is signed by the key {}, which {} does not have", key_id, public_key_service);
     } else if (status != RNP_SUCCESS || result_ != RNP_SUCCESS) {
