@@ -82,7 +82,7 @@ def _check(name: str, space: Workspace, sample: Sample) -> None:
     if (known := (name, sample, hashes)) in _passed:
         return
     orders = OrderTable(sample.lines, sample.width).results() * sample.repeats
-    missing = Counter(_spelled(job.columns, row) for row in job.rows(orders))
+    missing = Counter({_spelled(job.columns, row): count for row, count in Counter(job.rows(orders)).items()})
     for file in files:
         rows = [(_spelled(job.columns, [record[column] for column in job.columns]), count)
                 for record, count in _records(file, job)]
