@@ -1,6 +1,7 @@
 // Gives the parts of WHERE and ON to the scans that can test them, and finds the keys of hash joins.
 
 #include <algorithm>
+#include <span>
 
 #include <sluice/flows/modules/query/sql/translator.hpp>
 
@@ -86,15 +87,30 @@ void Translator::add_join_key(Source& source, const Terms& conjuncts, std::vecto
   if (source.has_key || source.relation.is_open || !source.unnest_columns.empty()) return;
   Terms own;
   Terms earlier;
+  const auto is_own = [&](const Term& term) {
+    return source.scan ? source.computes(term) : term.reads_only(source.id);
+  };
+  const auto is_earlier = [&](const Term& term) { return !term.is_constant() && term.last_source < source.id; };
+  // A key is null where a test before its `=` rejects the row, since that test may keep it from failing.
+  const auto guarded = [&](const Term& key, const Term& equality, const auto& is_on_its_side) {
+    if (key.node && key.node->kind == Node::Kind::field) return key;
+    Terms parts;
+    for (const Term& test : std::span(conjuncts.data(), &equality)) {
+      if (!is_on_its_side(test)) continue;
+      parts.push_back(negated(apply("is_true", {test}, {records::TypeKind::boolean})));
+      parts.push_back(literal({}));
+    }
+    parts.push_back(key);
+    return parts.size() > 1 ? chosen(parts, key.type) : key;
+  };
   for (const Term& conjunct : conjuncts) {
     if (!conjunct.equal_sides || own.size() == max_join_keys) continue;
     Term one = conjunct.equal_sides->front();
     Term other = conjunct.equal_sides->back();
     if (one.last_source < other.last_source) std::swap(one, other);
-    const bool is_own = source.scan ? source.computes(one) : one.reads_only(source.id);
-    if (!is_own || other.is_constant() || other.last_source >= source.id || !make_hashable(one, other)) continue;
-    own.push_back(std::move(one));
-    earlier.push_back(std::move(other));
+    if (!is_own(one) || !is_earlier(other) || !make_hashable(one, other)) continue;
+    own.push_back(guarded(one, conjunct, is_own));
+    earlier.push_back(guarded(other, conjunct, is_earlier));
   }
   if (own.empty()) return;
   const auto hash = [&](const Terms& keys) { return make("s_hash(" + places(keys.size()) + ")", keys, {}).sql; };
