@@ -91,7 +91,8 @@ class GpgExchangeTest(unittest.TestCase):
                 self.assertEqual(messages["empty"].startswith(b"-----BEGIN"), "File Encoding" in properties)
 
     def test_a_search_must_fit_one_valid_key(self):
-        searches = ["ann@example.com", self.ann.lower(), "example.com", "old@example.com", "nobody"]
+        searches = ["ann@example.com", self.ann.lower(), "example.com", "old@example.com", "nobody",
+                    "oann@example.com", "joann@example.co"]
         messages, failed = self.run_flow({"EncryptContentPGP": PUBLIC | {"Public Key Search": "${filename}"}},
                                          dict.fromkeys(searches, b"x"))
         self.assertEqual(sorted(failed), sorted(searches[2:]))

@@ -4,11 +4,24 @@
 namespace sluice::pgp_module {
 namespace {
 
-/// How well a search fits a key. A better fit hides all worse ones, so that `ann@example.com` never finds
-/// `joann@example.com` if both are there.
+/// How well a search fits a key. A better fit hides all worse ones.
 enum class Fit : std::uint8_t { none, part_of_user, user, id };
 
 std::string fingerprint_of(rnp_key_handle_t key) { return take_text(ask<char*>(rnp_key_get_fprint, key)); }
+
+/// Whether the search is a part of the user ID. A mail address must be whole there, so that `ann@example.com` never
+/// finds `joann@example.com`.
+bool is_part_of(std::string_view user, std::string_view search) {
+  const std::size_t start = user.find(search);
+  if (start == std::string_view::npos) return false;
+  const std::size_t sign = search.find('@');
+  if (sign == 0 || search.find('.', sign) == std::string_view::npos) return true;
+  const auto is_edge = [&](std::size_t at) {
+    return at >= user.size() || std::string_view(" <>()").find(user[at]) != std::string_view::npos;
+  };
+  const std::size_t end = start + search.size();
+  return (start == 0 || is_edge(start - 1) || is_edge(start)) && (is_edge(end) || is_edge(end - 1));
+}
 
 Fit fit_of(rnp_key_handle_t key, std::string_view search) {
   const std::string_view id = search.starts_with("0x") ? search.substr(2) : search;
@@ -24,7 +37,7 @@ Fit fit_of(rnp_key_handle_t key, std::string_view search) {
     if (!ask<bool>(rnp_uid_is_valid, handle.get())) continue;
     const std::string user = take_text(ask<char*>(rnp_key_get_uid_at, key, index));
     if (user == search || user.ends_with(fmt::format("<{}>", search))) return Fit::user;
-    if (user.find(search) != std::string::npos) fit = Fit::part_of_user;
+    if (is_part_of(user, search)) fit = Fit::part_of_user;
   }
   return fit;
 }
