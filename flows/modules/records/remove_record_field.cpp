@@ -44,18 +44,22 @@ class FieldRemover final : public SchemaEditor {
   }
 };
 
-SchemaPtr without_fields(const std::vector<RecordPath>& paths, SchemaPtr schema) {
+/// The schema before the first path, and after each. In a recursive one, the later ones refer to the earlier.
+std::vector<SchemaPtr> schemas_for(const std::vector<RecordPath>& paths, const SchemaPtr& input) {
+  std::vector<SchemaPtr> schemas{input};
   for (const RecordPath& path : paths) {
     if (path.is_root()) throw Error(root_refusal);
-    if (SchemaPtr smaller = FieldRemover().apply(path, schema)) schema = std::move(smaller);
+    if (SchemaPtr smaller = FieldRemover().apply(path, schemas.back())) schemas.push_back(std::move(smaller));
   }
-  return schema;
+  return schemas;
 }
 
 class RemoveTask final : public ReshapingTask {
  public:
-  RemoveTask(RecordContext& context, Relationship success, const std::vector<RecordPath>& paths)
-      : ReshapingTask(context, {{success, without_fields(paths, context.source().schema())}}),
+  RemoveTask(RecordContext& context, Relationship success, const std::vector<RecordPath>& paths,
+             const std::vector<SchemaPtr>& schemas)
+      : ReshapingTask(context, {{success, schemas.back()}}),
+        schemas_(schemas),
         paths_(paths),
         type_(record_type(context.source().schema())) {}
 
@@ -86,6 +90,7 @@ class RemoveTask final : public ReshapingTask {
     write(0, record);
   }
 
+  std::vector<SchemaPtr> schemas_;
   std::vector<RecordPath> paths_;
   Type type_;
   std::vector<Value*> places_;
@@ -104,7 +109,8 @@ class RemoveRecordField final : public RecordProcessor {
   bool allows_guessed_schema() const override { return true; }
 
   std::unique_ptr<RecordTask> task(RecordContext& context) const override {
-    return std::make_unique<RemoveTask>(context, success_, record_paths_of(paths_, context.flowfile()));
+    const std::vector<RecordPath> paths = record_paths_of(paths_, context.flowfile());
+    return std::make_unique<RemoveTask>(context, success_, paths, schemas_for(paths, context.source().schema()));
   }
 
   std::vector<RecordPathProperty> paths_;

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <deque>
+#include <optional>
 #include <unordered_map>
 
 #include <sluice/flows/base/error.hpp>
@@ -54,11 +56,24 @@ std::vector<Field> with_distinct_names(std::vector<Field> fields) {
   return distinct;
 }
 
+Schema::Label edited_label(const Schema& record) {
+  Schema::Label label = record.label();
+  label.avro_text.clear();
+  return label;
+}
+
 }  // namespace
 
 class SchemaEditor::Walk {
  public:
-  explicit Walk(SchemaEditor& editor) : editor_(editor) {}
+  /// Holds records that refer to one another, and so cannot own one another.
+  using RecordStore = std::deque<std::optional<Schema>>;
+
+  /// With a store, a final `//` makes each recursive reference lead to the edited record, and not to the old one.
+  explicit Walk(SchemaEditor& editor, RecordStore* store = nullptr) : editor_(editor), store_(store) {}
+
+  /// Whether it has removed, renamed or loosened a field, and has left a recursive reference as it was.
+  bool needs_store() const { return has_changed_field_ && has_met_recursion_; }
 
   void follow(Type& type, Steps steps, bool is_certain) {
     if (++visits_ > max_visits) throw Error("the RecordPath leads to too many places in the schema");
@@ -81,9 +96,40 @@ class SchemaEditor::Walk {
   }
 
  private:
+  /// An enclosing record that a final `//` is editing.
+  struct OpenRecord {
+    const Schema* old;
+    const Schema* edited;  ///< has no fields yet
+  };
+
   void enter_record(SchemaPtr& record, Steps steps, bool is_certain) {
     const bool descends = steps.front().form == Form::descendant;
-    if (descends && std::ranges::count(holders_, record.get(), &Holder::record) > 0) return;
+    if (descends && store_ != nullptr && std::ranges::all_of(steps.subspan(1), is_filter)) {
+      return enter_recursive_record(record, steps, is_certain);
+    }
+    if (descends && std::ranges::count(holders_, record.get(), &Holder::record) > 0) {
+      has_met_recursion_ = true;
+    } else if (std::optional<std::vector<Field>> fields = edited_fields(record, steps, is_certain)) {
+      record = std::make_shared<Schema>(std::move(*fields), edited_label(*record));
+    }
+  }
+
+  void enter_recursive_record(SchemaPtr& record, Steps steps, bool is_certain) {
+    if (const auto open = std::ranges::find(open_, record.get(), &OpenRecord::old); open != open_.end()) {
+      record = SchemaPtr(SchemaPtr(), open->edited);
+      ++selected_;
+      return;
+    }
+    std::optional<Schema>& edited = store_->emplace_back();
+    open_.push_back({record.get(), &edited.emplace(std::vector<Field>())});
+    std::optional<std::vector<Field>> fields = edited_fields(record, steps, is_certain);
+    open_.pop_back();
+    if (fields) record = SchemaPtr(SchemaPtr(), &edited.emplace(std::move(*fields), edited_label(*record)));
+  }
+
+  /// Nothing if the steps select nothing within the record.
+  std::optional<std::vector<Field>> edited_fields(const SchemaPtr& record, Steps steps, bool is_certain) {
+    const bool descends = steps.front().form == Form::descendant;
     const Steps rest = steps.subspan(1);
     const std::size_t selected_before = selected_;
     std::vector<Field> fields;
@@ -95,20 +141,25 @@ class SchemaEditor::Walk {
       const bool is_selected = selects_field(steps.front(), *record, index);
       if (is_selected) follow(field.type, rest, is_certain);
       if (is_selected && std::ranges::all_of(rest, is_filter)) {
-        std::ranges::move(editor_.edit_field(std::move(field), {is_certain && rest.empty(), holders_}),
-                          std::back_inserter(fields));
+        std::vector<Field> edited = editor_.edit_field(std::move(field), {is_certain && rest.empty(), holders_});
+        const Field& old = record->fields()[index];
+        has_changed_field_ = has_changed_field_ || edited.size() != 1 || edited.front().name != old.name ||
+                             edited.front().type.is_nullable != old.type.is_nullable;
+        std::ranges::move(edited, std::back_inserter(fields));
       } else {
         fields.push_back(std::move(field));
       }
       holders_.pop_back();
     }
-    if (selected_ == selected_before) return;
-    Schema::Label label = record->label();
-    label.avro_text.clear();
-    record = std::make_shared<Schema>(with_distinct_names(std::move(fields)), std::move(label));
+    if (selected_ == selected_before) return std::nullopt;
+    return with_distinct_names(std::move(fields));
   }
 
   SchemaEditor& editor_;
+  RecordStore* store_;
+  std::vector<OpenRecord> open_;
+  bool has_changed_field_ = false;
+  bool has_met_recursion_ = false;
   std::vector<Holder> holders_;
   std::size_t selected_ = 0;
   std::size_t visits_ = 0;
@@ -119,8 +170,15 @@ SchemaPtr SchemaEditor::apply(const RecordPath& path, const SchemaPtr& schema) {
   if (syntax.form != Form::absolute && syntax.form != Form::relative) return nullptr;
   if (std::ranges::count(syntax.operands, Form::parent, &Node::form) > 0) return nullptr;
   Type type{.kind = TypeKind::record, .record = schema};
-  Walk(*this).follow(type, syntax.operands, true);
-  return type.record;
+  Walk walk(*this);
+  walk.follow(type, syntax.operands, true);
+  if (!walk.needs_store()) return type.record;
+
+  const auto owner = std::make_shared<std::pair<Walk::RecordStore, Type>>();
+  auto& [store, root] = *owner;
+  root = {.kind = TypeKind::record, .record = schema};
+  Walk(*this, &store).follow(root, syntax.operands, true);
+  return {owner, root.record.get()};
 }
 
 }  // namespace sluice::records
