@@ -36,6 +36,9 @@ class ValidateJson final : public Plain {
         valid_(setup.relationship("valid")),
         invalid_(setup.relationship("invalid")) {
     const char* const source = setup.text(access_strategy) == by_name ? registry : schema;
+    if (const char* const unused = setup.text(access_strategy) == by_name ? schema : registry; setup.has(unused)) {
+      setup.warn(unused, fmt::format("it has no effect with this {}", access_strategy));
+    }
     try {
       if (!setup.has(source)) throw Error("it is required with this {}", access_strategy);
       if (setup.text(access_strategy) == by_name) {

@@ -74,6 +74,8 @@ class TransformXml final : public Plain {
       setup.refuse(file_name, fmt::format("set either this or {}", lookup));
     } else if (setup.has(lookup) && !setup.has(lookup_key)) {
       setup.refuse(lookup_key, fmt::format("it is required with {}", lookup));
+    } else if (!setup.has(lookup) && setup.has(lookup_key)) {
+      setup.warn(lookup_key, fmt::format("it has no effect without {}", lookup));
     }
     if (!setup.boolean(secure_processing)) {
       setup.warn(secure_processing,

@@ -219,7 +219,10 @@ Spec deduplicate_record_spec() {
           "`1.00` differ. The order of fields does not matter, and a missing field equals a null one.\n\n"
           "`single` takes bounded memory: past 1.5 million different keys it uses a temporary file and reads the "
           "content again. With `multiple`, a flowfile's new identifiers are held in memory until they commit together "
-          "with its move, so split a very large one first. They are never evicted.",
+          "with its move, so split a very large one first. They are never evicted.\n\n"
+          "A Bloom filter bounds memory at the price of taking some new records for duplicates. `single` bounds memory "
+          "and makes no such mistake, so it meets any capacity and certainty, and the three filter properties change "
+          "nothing.",
       .properties =
           {records::record_reader_property(),
            records::record_writer_property(),
