@@ -129,6 +129,15 @@ class Consuming(OnMosquitto):
         self.run_once(flow)
         self.assertEqual([json.loads(text) for text in self.contents()], [{"n": 4}])
 
+    def test_a_reader_lookup_sees_the_attributes_of_the_message(self):
+        flow = self.subscribed_flow(RECORDS | {"Add attributes as fields": "false"})
+        lookup = {"type": "ReaderLookup", "properties": {"Service to Use": "${mqtt.topic}", self.topic: "json"}}
+        flow["services"] = flow["services"] | {"lookup": lookup}
+        flow["processors"]["consume"]["properties"]["Record Reader"] = "lookup"
+        self.publish(['{"n":1}'])
+        self.run_once(flow)
+        self.assertEqual([json.loads(text) for text in self.contents()], [{"n": 1}])
+
     def test_a_message_and_properties_that_are_longer_than_the_buffer_arrive_whole(self):
         flow = self.subscribed_flow({VERSION: "v5.0", QOS: "2"})
         long = "".join(f"{number}," for number in range(500_000))

@@ -1,5 +1,6 @@
 #include <sluice/flows/modules/json/jolt_properties.hpp>
 #include <sluice/flows/sdk/json_records.hpp>
+#include <sluice/flows/sdk/records/reader_selector.hpp>
 #include <sluice/flows/sdk/records/reshaping_task.hpp>
 
 namespace sluice::json_module {
@@ -60,7 +61,7 @@ class JoltTransformRecord final : public RecordProcessor {
  private:
   std::unique_ptr<RecordTask> task(RecordContext& context) const override {
     return std::make_unique<JoltTask>(context, jolt_.transformation(context.flowfile(), context.step().environment()),
-                                      reader().formats(), success_, original_);
+                                      reader_for(reader(), context.flowfile()).formats(), success_, original_);
   }
 
   bool allows_guessed_schema() const override { return true; }

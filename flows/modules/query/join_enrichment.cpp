@@ -1,11 +1,9 @@
-#include <chrono>
-
 #include <sluice/flows/modules/query/enrichment_attributes.hpp>
+#include <sluice/flows/modules/query/query_property.hpp>
 #include <sluice/flows/modules/query/record_join.hpp>
-#include <sluice/flows/modules/query/sql/query.hpp>
-#include <sluice/flows/modules/query/sql/tokens.hpp>
 #include <sluice/flows/sdk/merging/merged_attributes.hpp>
 #include <sluice/flows/sdk/merging/merger.hpp>
+#include <sluice/flows/sdk/records/reader_selector.hpp>
 #include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::query_module {
@@ -17,8 +15,8 @@ constexpr auto join_strategy = "Join Strategy";
 constexpr auto by_inserting = "Insert Enrichment Fields";
 constexpr auto by_sql = "SQL";
 constexpr auto sql_property = "SQL";
-constexpr auto default_precision = "Default Decimal Precision";
-constexpr auto default_scale = "Default Decimal Scale";
+constexpr auto default_precision = QueryProperty::default_precision;
+constexpr auto default_scale = QueryProperty::default_scale;
 constexpr auto insertion_path = "Insertion Record Path";
 constexpr auto max_bins = "Maximum number of Bins";
 constexpr auto default_max_bins = "10000";
@@ -26,19 +24,12 @@ constexpr auto default_max_bins = "10000";
 constexpr auto original_table = "original";
 constexpr auto enrichment_table = "enrichment";
 
-struct SqlSettings {
-  std::shared_ptr<sql::Statement> statement;
-  std::vector<Expression> values;  ///< one for each placeholder in the statement
-  Expression precision;
-  Expression scale;
-};
-
 struct JoinSettings {
   std::shared_ptr<records::RecordReader> original_reader;
   std::shared_ptr<records::RecordReader> enrichment_reader;
   std::shared_ptr<records::RecordWriter> writer;
   std::optional<records::RecordPathProperty> insertion_path;
-  std::optional<SqlSettings> sql;
+  std::optional<QueryProperty> sql;
 };
 
 class SqlJoin final : public RecordJoin {
@@ -124,18 +115,12 @@ class JoinJob final : public BundleJob {
     output_ = &outputs_.open(settings_.writer->open(subject, join_->schema()));
   }
 
-  std::unique_ptr<RecordJoin> sql_join(const SqlSettings& sql, const FlowFile& subject, Step& step) const {
-    const auto number = [&](const Expression& property) { return parse_integer(trim(property.text(subject))); };
-    const auto now = std::chrono::floor<std::chrono::milliseconds>(step.environment().time_of_day().time_since_epoch());
-    sql::Inputs inputs{.now = time::Instant::of_millis(now.count()),
-                       .default_precision = number(sql.precision).value_or(-1),
-                       .default_scale = number(sql.scale).value_or(-1),
-                       .formats = &settings_.original_reader->formats()};
-    for (const Expression& value : sql.values) inputs.values.push_back(value.text(subject));
+  std::unique_ptr<RecordJoin> sql_join(const QueryProperty& sql, const FlowFile& subject, Step& step) const {
+    const records::RecordReader& reader = records::reader_for(*settings_.original_reader, sides_.front().flowfile);
     std::vector<sql::Table> tables;
     tables.reserve(sides_.size());
     for (const Side& side : sides_) tables.push_back({side.input.name(), &side.input.source(), side.flowfile.size()});
-    return std::make_unique<SqlJoin>(*sql.statement, tables, inputs);
+    return std::make_unique<SqlJoin>(sql.statement(), tables, sql.inputs_for(subject, reader.formats(), step));
   }
 
   std::uint64_t spent() const {
@@ -151,23 +136,6 @@ class JoinJob final : public BundleJob {
   records::RecordOutput* output_ = nullptr;
 };
 
-SqlSettings sql_settings(Setup& setup) {
-  SqlSettings settings{.precision = setup.expression(default_precision), .scale = setup.expression(default_scale)};
-  std::string query;
-  for (const Expression& piece : setup.expression(sql_property).pieces()) {
-    const std::optional<std::string_view> text = piece.constant();
-    query += text.value_or(std::string_view(&sql::placeholder, 1));
-    if (!text) settings.values.push_back(piece);
-  }
-  settings.statement = std::make_shared<sql::Statement>(std::move(query));
-  try {
-    settings.statement->check({original_table, enrichment_table});
-  } catch (const Error& error) {
-    setup.refuse(sql_property, error.what());
-  }
-  return settings;
-}
-
 class JoinEnrichment final : public Merger {
  public:
   explicit JoinEnrichment(Setup& setup)
@@ -177,7 +145,7 @@ class JoinEnrichment final : public Merger {
                   setup.service<records::RecordReader>(enrichment_reader),
                   setup.service<records::RecordWriter>(records::record_writer_property().name)} {
     if (setup.text(join_strategy) == by_sql) {
-      settings_.sql = sql_settings(setup);
+      settings_.sql = QueryProperty(setup, sql_property, {original_table, enrichment_table});
     } else {
       warn_if_set(setup, {sql_property, default_precision, default_scale}, "Join Strategy is SQL");
     }

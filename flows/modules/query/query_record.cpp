@@ -1,7 +1,5 @@
-#include <chrono>
-
-#include <sluice/flows/modules/query/sql/query.hpp>
-#include <sluice/flows/modules/query/sql/tokens.hpp>
+#include <sluice/flows/modules/query/query_property.hpp>
+#include <sluice/flows/sdk/records/reader_selector.hpp>
 #include <sluice/flows/sdk/records/record_processor.hpp>
 #include <sluice/flows/sdk/text.hpp>
 
@@ -9,24 +7,21 @@ namespace sluice::query_module {
 namespace {
 
 constexpr auto include_empty = "Include Zero Record FlowFiles";
-constexpr auto default_precision = "Default Decimal Precision";
-constexpr auto default_scale = "Default Decimal Scale";
+constexpr auto default_precision = QueryProperty::default_precision;
+constexpr auto default_scale = QueryProperty::default_scale;
 constexpr auto table_name = "FLOWFILE";
 constexpr auto route_attribute = "QueryRecord.Route";
 
 struct Route {
   std::string name;
   Relationship relationship;
-  std::shared_ptr<const sql::Statement> statement;  ///< with a placeholder for each of the values
-  std::vector<Expression> values;
+  QueryProperty query;
 };
 
 struct QuerySettings {
   std::vector<Route> routes;
   Relationship original;
   bool includes_empty;
-  Expression precision;
-  Expression scale;
 };
 
 /// Runs the queries one after another, and sends nothing until all have ended.
@@ -69,15 +64,8 @@ class QueryTask final : public records::RecordTask {
  private:
   void start(const Route& route, records::RecordContext& context) {
     const FlowFile& flowfile = context.flowfile();
-    const auto number = [&](const Expression& property) { return parse_integer(trim(property.text(flowfile))); };
-    const auto now =
-        std::chrono::floor<std::chrono::milliseconds>(context.step().environment().time_of_day().time_since_epoch());
-    sql::Inputs inputs{.now = time::Instant::of_millis(now.count()),
-                       .default_precision = number(settings_.precision).value_or(-1),
-                       .default_scale = number(settings_.scale).value_or(-1),
-                       .formats = &formats_};
-    for (const Expression& value : route.values) inputs.values.push_back(value.text(flowfile));
-    query_.emplace(*route.statement, std::vector<sql::Table>{{table_name, &context.source(), flowfile.size()}}, inputs);
+    query_.emplace(route.query.statement(), std::vector<sql::Table>{{table_name, &context.source(), flowfile.size()}},
+                   route.query.inputs_for(flowfile, formats_, context.step()));
     outputs_.push_back(&context.open_output(query_->schema()));
   }
 
@@ -89,39 +77,21 @@ class QueryTask final : public records::RecordTask {
 };
 
 Route route_of(Setup& setup, const std::string& name) {
-  Route route{name, setup.relationship(name)};
-  std::string query;
-  for (const Expression& piece : setup.expression(name).pieces()) {
-    const std::optional<std::string_view> text = piece.constant();
-    query += text.value_or(std::string_view(&sql::placeholder, 1));
-    if (!text) route.values.push_back(piece);
-  }
   if (name == "original" || name == "failure")
     setup.refuse(name, "that relationship is taken: name the query otherwise");
-  route.statement = std::make_shared<sql::Statement>(std::move(query));
-  try {
-    route.statement->check({table_name});
-  } catch (const Error& error) {
-    setup.refuse(name, error.what());
-  }
-  return route;
+  return {name, setup.relationship(name), QueryProperty(setup, name, {table_name})};
 }
 
 class QueryRecord final : public records::RecordProcessor {
  public:
   explicit QueryRecord(Setup& setup)
-      : records::RecordProcessor(setup),
-        settings_{{},
-                  setup.relationship("original"),
-                  setup.boolean(include_empty),
-                  setup.expression(default_precision),
-                  setup.expression(default_scale)} {
+      : records::RecordProcessor(setup), settings_{{}, setup.relationship("original"), setup.boolean(include_empty)} {
     for (const std::string& name : setup.dynamic_names()) settings_.routes.push_back(route_of(setup, name));
   }
 
  private:
-  std::unique_ptr<records::RecordTask> task(records::RecordContext& /*context*/) const override {
-    return std::make_unique<QueryTask>(settings_, reader().formats());
+  std::unique_ptr<records::RecordTask> task(records::RecordContext& context) const override {
+    return std::make_unique<QueryTask>(settings_, records::reader_for(reader(), context.flowfile()).formats());
   }
 
   /// A query verifies the guess only for the fields that it needs, which may not be all that the next one does.

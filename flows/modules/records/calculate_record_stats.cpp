@@ -3,6 +3,7 @@
 
 #include <sluice/flows/modules/records/count_property.hpp>
 #include <sluice/flows/sdk/records.hpp>
+#include <sluice/flows/sdk/records/reader_selector.hpp>
 #include <sluice/flows/sdk/records/record_path_property.hpp>
 #include <sluice/flows/sdk/records/record_processor.hpp>
 
@@ -132,7 +133,7 @@ class CalculateRecordStats final : public RecordProcessor {
 
  private:
   std::unique_ptr<RecordTask> task(RecordContext& context) const override {
-    return std::make_unique<StatsTask>(context, settings_, reader().formats());
+    return std::make_unique<StatsTask>(context, settings_, reader_for(reader(), context.flowfile()).formats());
   }
 
   bool allows_guessed_schema() const override { return true; }

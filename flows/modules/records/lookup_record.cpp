@@ -4,6 +4,7 @@
 #include <sluice/flows/sdk/cache_reader.hpp>
 #include <sluice/flows/sdk/records.hpp>
 #include <sluice/flows/sdk/records/lookup_service.hpp>
+#include <sluice/flows/sdk/records/reader_selector.hpp>
 #include <sluice/flows/sdk/records/record_path_property.hpp>
 #include <sluice/flows/sdk/records/reshaping_task.hpp>
 
@@ -202,7 +203,8 @@ class LookupRecord final : public RecordProcessor, public CacheReader {
     destinations.reserve(settings_.relationships.size());
     for (const Relationship relationship : settings_.relationships)
       destinations.push_back({relationship, context.source().schema()});
-    return std::make_unique<LookupTask>(context, std::move(destinations), settings_, reader().formats());
+    return std::make_unique<LookupTask>(context, std::move(destinations), settings_,
+                                        reader_for(reader(), context.flowfile()).formats());
   }
 
   bool allows_guessed_schema() const override { return !settings_.service->blocks() && !settings_.reads_cache; }

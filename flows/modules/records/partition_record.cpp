@@ -4,6 +4,7 @@
 
 #include <sluice/flows/modules/records/partition_outputs.hpp>
 #include <sluice/flows/sdk/records.hpp>
+#include <sluice/flows/sdk/records/reader_selector.hpp>
 #include <sluice/flows/sdk/records/record_path_property.hpp>
 #include <sluice/flows/sdk/splitting/split_progress.hpp>
 
@@ -192,7 +193,7 @@ class PartitionRecord final : public RecordProcessor {
 
  private:
   std::unique_ptr<RecordTask> task(RecordContext& context) const override {
-    return std::make_unique<PartitionTask>(context, settings_, reader().formats());
+    return std::make_unique<PartitionTask>(context, settings_, reader_for(reader(), context.flowfile()).formats());
   }
 
   bool allows_guessed_schema() const override { return true; }

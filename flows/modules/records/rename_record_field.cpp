@@ -5,6 +5,7 @@
 #include <sluice/flows/modules/records/match_place.hpp>
 #include <sluice/flows/sdk/record_schema_editor.hpp>
 #include <sluice/flows/sdk/records.hpp>
+#include <sluice/flows/sdk/records/reader_selector.hpp>
 #include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::records_module {
@@ -160,7 +161,8 @@ class RenameRecordField final : public RecordProcessor {
   bool allows_guessed_schema() const override { return true; }
 
   std::unique_ptr<RecordTask> task(RecordContext& context) const override {
-    return std::make_unique<RenameTask>(context, success_, renames_, types_for(renames_, context), reader().formats());
+    return std::make_unique<RenameTask>(context, success_, renames_, types_for(renames_, context),
+                                        reader_for(reader(), context.flowfile()).formats());
   }
 
   std::vector<Rename> renames_;

@@ -4,6 +4,7 @@
 
 #include <sluice/flows/modules/records/field_variables.hpp>
 #include <sluice/flows/sdk/records.hpp>
+#include <sluice/flows/sdk/records/reader_selector.hpp>
 #include <sluice/flows/sdk/records/record_path_property.hpp>
 #include <sluice/flows/sdk/records/reshaping_task.hpp>
 
@@ -143,7 +144,7 @@ class UpdateRecord final : public RecordProcessor {
     const bool replaces_all = std::ranges::any_of(updates_, &RecordPath::is_root, &Update::target);
     return std::make_unique<UpdateTask>(
         context, ReshapingTask::Destination{success_, replaces_all ? empty_schema() : context.source().schema()},
-        updates_, reader().formats());
+        updates_, reader_for(reader(), context.flowfile()).formats());
   }
 
   bool allows_guessed_schema() const override { return true; }

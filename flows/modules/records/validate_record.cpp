@@ -4,6 +4,7 @@
 #include <sluice/flows/modules/records/kite_predecessors.hpp>
 #include <sluice/flows/modules/records/record_validator.hpp>
 #include <sluice/flows/sdk/records.hpp>
+#include <sluice/flows/sdk/records/reader_selector.hpp>
 #include <sluice/flows/sdk/records/reshaping_task.hpp>
 #include <sluice/flows/sdk/text.hpp>
 
@@ -191,15 +192,16 @@ class ValidateRecord final : public RecordProcessor {
 
  private:
   std::unique_ptr<RecordTask> task(RecordContext& context) const override {
+    const RecordReader& chosen = reader_for(reader(), context.flowfile());
     const SchemaPtr named = access_.find(context.flowfile());
     const ReshapingTask::Destination valid{
         .relationship = valid_, .schema = named ? named : context.source().schema(), .keeps_types = true};
     const ReshapingTask::Destination invalid{
         .relationship = invalid_,
-        .schema = schema_as_read(context.source(), reader().typing(), settings_.details_field),
+        .schema = schema_as_read(context.source(), chosen.typing(), settings_.details_field),
         .writer = invalid_writer_ ? invalid_writer_.get() : &writer(),
         .write_mode = RecordWriteMode::raw};
-    return std::make_unique<ValidationTask>(context, valid, invalid, settings_, reader());
+    return std::make_unique<ValidationTask>(context, valid, invalid, settings_, chosen);
   }
 
   bool allows_guessed_schema() const override { return true; }

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <sluice/flows/sdk/messages/parsed_messages.hpp>
+#include <sluice/flows/sdk/records/reader_selector.hpp>
 #include <sluice/flows/sdk/records/record_processor.hpp>
 
 namespace sluice::messages {
@@ -38,7 +39,9 @@ bool is_same(const SchemaPtr& one, const SchemaPtr& other) {
 }  // namespace
 
 ParsedMessages::ParsedMessages(const IncomingRecords::Options& options)
-    : options_(options), flowfile_(options.reader->reads_attributes() || options.writer->reads_attributes()) {}
+    : options_(options),
+      flowfile_(options.reader->reads_attributes() || records::as_selector(*options.reader) != nullptr ||
+                options.writer->reads_attributes()) {}
 
 void ParsedMessages::clear() {
   messages_.clear();

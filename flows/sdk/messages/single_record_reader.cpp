@@ -1,5 +1,6 @@
 #include <sluice/flows/sdk/messages/incoming_records.hpp>
 #include <sluice/flows/sdk/messages/message_flowfile.hpp>
+#include <sluice/flows/sdk/records/reader_selector.hpp>
 
 namespace sluice::messages {
 
@@ -8,7 +9,7 @@ class SingleRecordReader::State {
   explicit State(std::shared_ptr<const records::RecordReader> given) : reader(std::move(given)) {}
 
   std::shared_ptr<const records::RecordReader> reader;
-  MessageFlowFile flowfile{reader->reads_attributes()};
+  MessageFlowFile flowfile{reader->reads_attributes() || records::as_selector(*reader) != nullptr};
   records::Record record;
 };
 

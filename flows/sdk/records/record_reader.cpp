@@ -2,6 +2,7 @@
 #include <sluice/flows/records/coercion.hpp>
 #include <sluice/flows/sdk/records/piece_reader.hpp>
 #include <sluice/flows/sdk/records/read_ahead.hpp>
+#include <sluice/flows/sdk/records/reader_selector.hpp>
 #include <sluice/flows/sdk/records/record_reader.hpp>
 
 namespace sluice::records {
@@ -100,7 +101,7 @@ std::string line_location(std::uint64_t line) { return fmt::format("line {}", li
 
 std::unique_ptr<RecordSource> RecordReader::open(const FlowFile& flowfile, RecordReadMode read_mode,
                                                  Executor* executor) const {
-  return std::make_unique<RecordSource>(*this, flowfile, read_mode, executor);
+  return std::make_unique<RecordSource>(reader_for(*this, flowfile), flowfile, read_mode, executor);
 }
 
 RecordSource::RecordSource(const RecordReader& reader, FlowFile flowfile, RecordReadMode read_mode, Executor* executor)

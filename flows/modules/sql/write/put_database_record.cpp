@@ -3,6 +3,7 @@
 #include <iterator>
 
 #include <sluice/flows/modules/sql/write/record_transaction.hpp>
+#include <sluice/flows/sdk/records/reader_selector.hpp>
 
 namespace sluice::sql_module {
 namespace {
@@ -57,6 +58,12 @@ RowRules read_rules(Setup& setup, const records::RecordReader& reader) {
 
 PutRecordSettings read_settings(Setup& setup) {
   const auto reader = setup.service<records::RecordReader>(reader_property);
+  if (const records::ReaderSelector* const selector = records::as_selector(*reader);
+      selector != nullptr && selector->has_formats()) {
+    setup.refuse(reader_property,
+                 "one of that lookup's readers has its own format for dates, times or numbers, which would not be used "
+                 "here: name that reader itself, or put a ConvertRecord first");
+  }
   const std::string type = setup.text(statement_type);
   if (type == type_by_path && !setup.has(type_path)) {
     setup.refuse(type_path, fmt::format("it is needed while {} is {}", statement_type, type_by_path));
