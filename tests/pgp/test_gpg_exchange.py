@@ -134,6 +134,39 @@ class GpgExchangeTest(unittest.TestCase):
              "stranger": signed("stranger"), "unsigned": self.gpg("--store", given=DATA), "text": b"hello",
              "two messages": plain + plain, "detached": self.gpg("--detach-sign", given=DATA)})
 
+    def assert_nothing_may_follow(self, steps, messages):
+        """Each of `messages` is a function from gpg's further options to a message."""
+        good, bad = {}, {}
+        for name, make in messages.items():
+            binary, armored = make(), make("--armor")
+            good |= {name: binary, f"{name} armored": armored, f"{name} padded": binary + b"\r\n",
+                     f"{name} saved": b"\xef\xbb\xbf" + armored.replace(b"\n", b"\r\n") + b"\r\n"}
+            one_block = self.gpg("--enarmor", given=binary * 2).replace(b"ARMORED FILE", b"MESSAGE")
+            bad |= {f"{name} twice": binary * 2, f"{name} and a byte": binary + b"x", f"{name} in one block": one_block,
+                    f"{name} in two blocks": armored * 2, f"{name} in both forms": armored + binary}
+        self.assert_parts(steps, good, bad)
+        self.assertIn("more data follows the OpenPGP message", self.log)
+
+    def test_nothing_may_follow_a_signed_message(self):
+        def signer(algorithm):
+            return lambda *options: self.gpg("-u", "joann", "--sign", "--compress-algo", algorithm, *options,
+                                             given=DATA)
+        self.assert_nothing_may_follow({"VerifyContentPGP": PUBLIC},
+                                       {name: signer(name) for name in ("none", "zip", "zlib", "bzip2")})
+
+    def test_nothing_may_follow_an_encrypted_message(self):
+        self.assert_nothing_may_follow({"DecryptContentPGP": PRIVATE}, {"encrypted": self.encrypted})
+
+    def test_a_short_message_is_not_lost_behind_another(self):
+        for kind, properties, options in (("VerifyContentPGP", PUBLIC, ["--sign"]),
+                                          ("VerifyContentPGP", PUBLIC, ["--sign", "--armor"]),
+                                          ("VerifyContentPGP", PUBLIC, ["--clear-sign"]),
+                                          ("DecryptContentPGP", PRIVATE, ["-r", self.ann, "--encrypt"])):
+            with self.subTest(options):
+                message = self.gpg("-u", "joann", *options, given=b"short\n")
+                passed, failed = self.run_flow({kind: properties}, {"one": message, "two": message * 2})
+                self.assertEqual((list(passed), failed), (["one"], {"two": message * 2}))
+
     def test_gpg_verifies_a_signed_message_and_a_detached_signature(self):
         sign = PRIVATE | {"Private Key ID": self.ann}
         steps = {"SignContentPGP": sign, "EncryptContentPGP": {"Passphrase": PASSWORD}}

@@ -54,8 +54,8 @@ Spec decrypt_content_pgp_spec() {
       .type = "DecryptContentPGP",
       .summary = "Decrypts an OpenPGP message, and can check its signature too.",
       .details =
-          "The message may be binary or armored, compressed, and of any size. One that is damaged, or that has no "
-          "integrity protection, goes to `failure` unchanged, and no part of its data is passed on.",
+          "The message may be binary or armored, compressed, and of any size. One that is damaged, has no integrity "
+          "protection or is followed by more data goes to `failure` unchanged, and no part of its data is passed on.",
       .properties = {{.name = strategy,
                       .summary = "`DECRYPTED` gives the data. `PACKAGED` is refused: set Public Key Service instead.",
                       .type = PropertyType::choice,

@@ -1,4 +1,5 @@
 #include <sluice/flows/modules/pgp/incoming_message.hpp>
+#include <sluice/flows/modules/pgp/message_end.hpp>
 #include <sluice/flows/sdk/json.hpp>
 #include <sluice/flows/sdk/text.hpp>
 
@@ -13,17 +14,6 @@ bool give_passphrase(rnp_ffi_t /*rnp*/, void* passphrase, rnp_key_handle_t key, 
   if (key != nullptr || text.empty() || text.size() >= size) return false;
   buffer[text.copy(buffer, size)] = '\0';
   return true;
-}
-
-/// RNP stops after one message, so without this check a second one would be dropped unnoticed.
-bool has_only_padding_left(rnp_input_t input) {
-  const auto is_padding = [](void* /*context*/, const void* bytes, std::size_t size) {
-    return trim({static_cast<const char*>(bytes), size}).empty();
-  };
-  rnp_output_t made = nullptr;
-  check_result(rnp_output_to_callback(&made, is_padding, nullptr, nullptr));
-  const Handle<rnp_output_st, rnp_output_destroy> output(made);
-  return rnp_output_pipe(input, made) == RNP_SUCCESS && rnp_output_finish(made) == RNP_SUCCESS;
 }
 
 /// RNP tells a signature's version and numbers only in its dump of the packet.
@@ -52,9 +42,8 @@ IncomingMessage::IncomingMessage(const Keyring& keyring, const std::string& pass
   operation_.reset(operation);
   check_result(rnp_op_verify_set_flags(operation, RNP_VERIFY_IGNORE_SIGS_ON_DECRYPT));
   result_ = rnp_op_verify_execute(operation);
-  const bool has_more = result_ == RNP_SUCCESS && !has_only_padding_left(streams_.input());
   streams_.rethrow();
-  if (has_more) throw Error("more data follows the OpenPGP message");
+  if (result_ == RNP_SUCCESS) require_single_message(streams_, flowfile, step);
 }
 
 std::string IncomingMessage::check_decryption() const {

@@ -28,7 +28,11 @@ bool ContentStreams::guard(Work work) {
   return !thrown_;
 }
 
-ContentStreams::ContentStreams(const FlowFile& flowfile, Step& step) : content_(flowfile.content()), step_(step) {
+ContentStreams::ContentStreams(const FlowFile& flowfile, Step& step)
+    : ContentStreams(flowfile, step, [&step](std::string_view bytes) { step.content().write(bytes); }) {}
+
+ContentStreams::ContentStreams(const FlowFile& flowfile, Step& step, Write write_output)
+    : content_(flowfile.content()), step_(step), write_(std::move(write_output)) {
   const auto read = [](void* streams, void* buffer, std::size_t size, std::size_t* count) {
     auto& self = *static_cast<ContentStreams*>(streams);
     return self.guard([&] {
@@ -38,7 +42,7 @@ ContentStreams::ContentStreams(const FlowFile& flowfile, Step& step) : content_(
   };
   const auto write = [](void* streams, const void* bytes, std::size_t size) {
     auto& self = *static_cast<ContentStreams*>(streams);
-    return self.guard([&] { self.step_.content().write({static_cast<const char*>(bytes), size}); });
+    return self.guard([&] { self.write_({static_cast<const char*>(bytes), size}); });
   };
   rnp_input_t input = nullptr;
   check_result(rnp_input_from_callback(&input, read, nullptr, this));

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -41,7 +42,11 @@ std::uint32_t seconds_now();
 /// Streams a flowfile's content into one operation of RNP's, and its output into new content.
 class ContentStreams {
  public:
+  using Write = std::function<void(std::string_view)>;
+
   ContentStreams(const FlowFile& flowfile, Step& step);
+  /// The output goes to `write_output` instead.
+  ContentStreams(const FlowFile& flowfile, Step& step, Write write_output);
   ContentStreams(const ContentStreams&) = delete;
   ContentStreams& operator=(const ContentStreams&) = delete;
   ~ContentStreams() = default;
@@ -63,6 +68,7 @@ class ContentStreams {
   Content content_;
   std::uint64_t offset_ = 0;
   Step& step_;
+  Write write_;
   std::exception_ptr thrown_;
   Input input_;
   Handle<rnp_output_st, rnp_output_destroy> output_;

@@ -34,8 +34,7 @@ Spec verify_content_pgp_spec() {
       .summary = "Checks the signature of an OpenPGP message, and replaces the message by its data.",
       .details =
           "The message may be binary, armored or clear-signed, and of any size. One valid signature by a key of the "
-          "service is enough. A detached signature cannot be checked. Data after the message fails the flowfile, "
-          "except after a compressed message of no stated length, as gpg writes it: there it is dropped.",
+          "service is enough. A detached signature cannot be checked. Data after the message fails the flowfile.",
       .properties = {public_key_service_property("The keys of the signers that are trusted.", true)},
       .relationships = {{"success", "Flowfiles with the data as their content."},
                         {"failure", "Flowfiles without a valid signature, unchanged."}},
