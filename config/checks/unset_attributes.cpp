@@ -26,6 +26,16 @@ std::vector<std::pair<std::string, bool>> given_properties(const Setup& setup) {
   return given;
 }
 
+/// Whether the processor itself gives `name` to the property's expressions. The property's summary names such variables
+/// in backquotes, and `$1` stands for all groups of a match.
+bool is_own_variable(const Spec& spec, const std::string& property, const std::string& name) {
+  const auto fixed = std::ranges::find(spec.properties, property, &PropertySpec::name);
+  const PropertySpec* described = fixed != spec.properties.end() ? &*fixed : nullptr;
+  if (described == nullptr && spec.dynamic_properties) described = &*spec.dynamic_properties;
+  const std::string quoted = fmt::format("`{}`", name.starts_with('$') ? "$1" : name);
+  return described != nullptr && described->summary.find(quoted) != std::string::npos;
+}
+
 /// All attributes that a flow might set. Branches are not told apart, since a signal can carry attributes between them.
 class SettableAttributes {
  public:
@@ -92,6 +102,7 @@ void warn_of_unset_attributes(config::ConfigReader& reader, const config::Flatte
     for (const auto& [property, is_expression] : given_properties(setup)) {
       if (!is_expression) continue;
       for (const std::string& name : setup.expression(property).needed_attributes()) {
+        if (is_own_variable(setup.spec(), property, name)) continue;
         // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing here changes the environment
         if (settable.contains(name) || std::getenv(name.c_str()) != nullptr) continue;
         reader.warn(*part.json, fmt::format("{}, property {}: nothing in the flow sets the attribute {}", part.title(),

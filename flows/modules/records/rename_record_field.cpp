@@ -177,12 +177,13 @@ Spec rename_record_field_spec() {
       .summary = "Renames the fields that [RecordPaths](reference/record-path.md) select.",
       .details =
           "Renames apply in the order of the flow, and a field keeps its type and its position. A record that already "
-          "has a field of the new name fails the flowfile. An expression can read `field.name`, `field.type`, "
-          "`field.value` and `record.index`, from 1. So `\"//*\": \"${field.name:toLower()}\"` puts all names in "
+          "has a field of the new name fails the flowfile. `\"//*\": \"${field.name:toLower()}\"` puts all names in "
           "lower case.",
-      .dynamic_properties = PropertySpec{.name = "a RecordPath",
-                                         .summary = "The new name of each field that it selects.",
-                                         .expressions = Expressions::flowfile},
+      .dynamic_properties =
+          PropertySpec{.name = "a RecordPath",
+                       .summary = "The new name of each field that it selects. An expression can read `field.name`, "
+                                  "`field.type`, `field.value` and `record.index`, from 1.",
+                       .expressions = Expressions::flowfile},
       .example = R"({"Record Reader": "reader", "Record Writer": "writer", "/address/zip": "postal_code"})",
       .create = construct<RenameRecordField>,
   });

@@ -159,9 +159,7 @@ Spec update_record_spec() {
   return {
       .type = "UpdateRecord",
       .summary = "Sets the fields of each record that [RecordPaths](reference/record-path.md) select.",
-      .details =
-          "Updates apply in the order of the flow, and the schema grows to hold what they set. An expression in "
-          "a literal value can read `field.name`, `field.value`, `field.type` and `record.index`, from 1.",
+      .details = "Updates apply in the order of the flow, and the schema grows to hold what they set.",
       .properties = {record_reader_property(),
                      record_writer_property(),
                      {.name = strategy,
@@ -169,10 +167,12 @@ Spec update_record_spec() {
                       .type = PropertyType::choice,
                       .default_value = literal_value,
                       .choices = {{literal_value, "Literal Value"}, {"record-path-value", "Record Path Value"}}}},
-      .dynamic_properties = PropertySpec{.name = "a RecordPath",
-                                         .summary = "The value for each field that it selects.",
-                                         .expressions = Expressions::flowfile,
-                                         .may_be_empty = true},
+      .dynamic_properties =
+          PropertySpec{.name = "a RecordPath",
+                       .summary = "The value for each field that it selects. An expression in a literal value can read "
+                                  "`field.name`, `field.type`, `field.value` and `record.index`, from 1.",
+                       .expressions = Expressions::flowfile,
+                       .may_be_empty = true},
       .relationships = {{"success", "The flowfile, with its new content."},
                         {"failure", "The unchanged flowfile, if a record cannot be read, updated or written."}},
       .writes = {{"record.count", "How many records it has."},

@@ -232,7 +232,8 @@ Spec deduplicate_record_spec() {
             "of "
             "PutDistributedMapCache."},
            {.name = cache_identifier,
-            .summary = "For `multiple`: the record's identifier in the cache. By default it is `${record.hash.value}`, "
+            .summary = "For `multiple`: the record's identifier in the cache. By default it is the variable "
+                       "`record.hash.value`, "
                        "the hash of a key such as `city~Oslo`.",
             .expressions = Expressions::flowfile},
            {fills_cache, "For `multiple`: whether to store new identifiers. If not, it only looks them up.",

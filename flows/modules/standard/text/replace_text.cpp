@@ -270,7 +270,7 @@ Spec replace_text_spec() {
                         {"Always Replace"},
                         {"Substitute Variables"}}},
            text_property(search_value, "The regular expression or the literal text to replace.", "(?s)(^.*$)"),
-           text_property(replacement_value, "What to put in, prepend or append.", "$1"),
+           text_property(replacement_value, "What to put in, prepend or append. `$1` is a group of the search.", "$1"),
            text_property(text_to_prepend, "What `Surround` puts before."),
            text_property(text_to_append, "What `Surround` puts after."),
            character_set_spec(),

@@ -231,9 +231,12 @@ Spec route_text_spec() {
                       .summary = "Lines stay together only if this pattern's groups are the same for them, or it "
                                  "matches none of them whole.",
                       .type = PropertyType::regex}},
-      .dynamic_properties = PropertySpec{.name = "relationship name",
-                                         .summary = "The text, pattern or expression to compare lines with.",
-                                         .expressions = Expressions::flowfile},
+      .dynamic_properties =
+          PropertySpec{
+              .name = "relationship name",
+              .summary =
+                  "The text, pattern or expression to compare lines with. An expression can read `line` and `lineNo`.",
+              .expressions = Expressions::flowfile},
       .relationships = {{"original", "The flowfile that came in."},
                         {"unmatched", "Lines that take no other relationship."},
                         {"matched", "Lines that meet all or any of the conditions, under those strategies.", true}},
