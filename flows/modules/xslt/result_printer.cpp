@@ -5,6 +5,7 @@
 #include <libxslt/imports.h>
 #include <libxslt/xsltutils.h>
 
+#include <sluice/flows/modules/xslt/memory_limit.hpp>
 #include <sluice/flows/modules/xslt/result_printer.hpp>
 #include <sluice/flows/sdk/errors.hpp>
 #include <sluice/flows/sdk/text.hpp>
@@ -70,19 +71,27 @@ void print_xml(xmlOutputBuffer* output, xmlDoc& result, xsltStylesheet* styleshe
 
 }  // namespace
 
-std::string print_result(xmlDoc& result, xsltStylesheet* stylesheet) {
+std::string print_result(xmlDoc& result, xsltStylesheet* stylesheet, std::uint64_t max_bytes) {
   std::string encoding(xml_view(output_setting<xmlChar*>(stylesheet, &xsltStylesheet::encoding, nullptr)));
   if (encoding.empty()) encoding = "UTF-8";
   const bool is_utf8 = equals_ignoring_case(encoding, "UTF-8");
   xmlCharEncodingHandler* const encoder = is_utf8 ? nullptr : xmlFindCharEncodingHandler(encoding.c_str());
   if (!is_utf8 && encoder == nullptr) throw Error("xsl:output names the unknown encoding {}", quote(encoding));
 
-  std::string bytes;
+  // Nodes share their names, and escapes and indentation add bytes, so a small tree can print as a large text.
+  struct Printed {
+    std::string bytes;
+    std::uint64_t max_bytes;
+    bool is_too_large = false;
+  } printed{.max_bytes = max_bytes};
   const auto append = [](void* target, const char* piece, int size) {
-    static_cast<std::string*>(target)->append(piece, static_cast<std::size_t>(size));
+    auto& [bytes, most, is_too_large] = *static_cast<Printed*>(target);
+    is_too_large = is_too_large || bytes.size() + static_cast<std::size_t>(size) > most;
+    if (is_too_large) return -1;
+    bytes.append(piece, static_cast<std::size_t>(size));
     return size;
   };
-  xmlOutputBuffer* const output = xmlOutputBufferCreateIO(append, nullptr, &bytes, encoder);
+  xmlOutputBuffer* const output = xmlOutputBufferCreateIO(append, nullptr, &printed, encoder);
   if (output == nullptr) throw std::bad_alloc();
   const std::string_view method = xml_view(output_setting<xmlChar*>(stylesheet, &xsltStylesheet::method, nullptr));
   int status = 0;
@@ -91,8 +100,10 @@ std::string print_result(xmlDoc& result, xsltStylesheet* stylesheet) {
   } else {
     print_xml(output, result, stylesheet, encoding);
   }
-  if (xmlOutputBufferClose(output) < 0 || status < 0) throw Error("the result cannot be written in {}", encoding);
-  return bytes;
+  const bool is_closed = xmlOutputBufferClose(output) >= 0;
+  if (printed.is_too_large) MemoryLimit::refuse();
+  if (!is_closed || status < 0) throw Error("the result cannot be written in {}", encoding);
+  return std::move(printed.bytes);
 }
 
 }  // namespace sluice::xslt_module

@@ -9,6 +9,7 @@
 #include <libxslt/xslt.h>
 #include <libxslt/xsltutils.h>
 
+#include <sluice/flows/modules/xslt/memory_limit.hpp>
 #include <sluice/flows/modules/xslt/result_printer.hpp>
 #include <sluice/flows/modules/xslt/stylesheet.hpp>
 #include <sluice/flows/sdk/errors.hpp>
@@ -104,8 +105,9 @@ Stylesheet::Stylesheet(formats::xml::XmlSource source, bool indents, const ReadF
   compiled_->indent = indents ? 1 : 0;
 }
 
-std::string Stylesheet::apply(formats::xml::XmlDocument document, std::span<const Parameter> parameters,
-                              const ReadFile& read_file, const std::stop_token& stop) const {
+std::string Stylesheet::apply(formats::xml::XmlDocument document, std::uint64_t document_bytes,
+                              std::span<const Parameter> parameters, const ReadFile& read_file,
+                              const std::stop_token& stop) const {
   const ReadGuard guard(source_, read_file);
   const XmlPointer<xsltTransformContext, xsltFreeTransformContext> context(
       xsltNewTransformContext(compiled_.get(), document.tree.get()));
@@ -119,15 +121,18 @@ std::string Stylesheet::apply(formats::xml::XmlDocument document, std::span<cons
   }
 
   // libxslt looks at the first of these before each instruction, and libxml2 at the second in each step of an XPath.
-  const std::stop_callback on_stop(stop, [&] {
+  const auto halt = [&] {
     std::atomic_ref(context->state).store(XSLT_STATE_STOPPED);
     std::atomic_ref(context->xpathCtxt->opLimit).store(1);
-  });
+  };
+  const std::stop_callback on_stop(stop, halt);
+  const MemoryLimit limit(document_bytes, halt);
   const XmlPointer<xmlDoc, xmlFreeDoc> result(
       xsltApplyStylesheetUser(compiled_.get(), document.tree.get(), nullptr, nullptr, nullptr, context.get()));
   if (stop.stop_requested()) throw Stopped();
+  limit.check();
   guard.check(result && context->state == XSLT_STATE_OK, "the XSLT 1.0 transformation failed");
-  return print_result(*result, compiled_.get());
+  return print_result(*result, compiled_.get(), limit.bytes());
 }
 
 }  // namespace sluice::xslt_module

@@ -23,8 +23,10 @@ class Stylesheet {
   Stylesheet(formats::xml::XmlSource source, bool indents, const ReadFile& read_file);
 
   /// The bytes of the result. Each parameter's value is a string, and never an expression. Throws Error or Stopped.
-  std::string apply(formats::xml::XmlDocument document, std::span<const Parameter> parameters,
-                    const ReadFile& read_file, const std::stop_token& stop) const;
+  /// `document_bytes` sets the MemoryLimit.
+  std::string apply(formats::xml::XmlDocument document, std::uint64_t document_bytes,
+                    std::span<const Parameter> parameters, const ReadFile& read_file,
+                    const std::stop_token& stop) const;
 
  private:
   formats::xml::XmlSource source_;

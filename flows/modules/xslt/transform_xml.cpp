@@ -78,8 +78,8 @@ class TransformXml final : public Plain {
       setup.warn(lookup_key, fmt::format("it has no effect without {}", lookup));
     }
     if (!setup.boolean(secure_processing)) {
-      setup.warn(secure_processing,
-                 fmt::format("it cannot be turned off; to read other files, set {}", import_directory));
+      setup.refuse(secure_processing,
+                   fmt::format("it cannot be turned off; to read other files, set {}", import_directory));
     }
     try {
       if (!is_inline_ && setup.has(file_name) && name_.constant()) named_path(*name_.constant());
@@ -107,7 +107,8 @@ class TransformXml final : public Plain {
 
       formats::xml::XmlDocument::check_size(flowfile.size());
       auto document = formats::xml::XmlDocument::parse(step.read(flowfile), true);
-      flowfile.set_content(step.store(stylesheet->apply(std::move(document), parameters, read, step.stop_token())));
+      flowfile.set_content(
+          step.store(stylesheet->apply(std::move(document), flowfile.size(), parameters, read, step.stop_token())));
       return success_;
     });
   }
@@ -152,7 +153,9 @@ Spec transform_xml_spec() {
           "The language is XSLT 1.0 with EXSLT. A stylesheet whose `version` is 2.0 or 3.0 is refused. It can write no "
           "file and fetch no address.\n\n"
           "The document and the result are held in memory. The document may take 128 MB and nest 1,000 deep, and it "
-          "fails if it uses an entity besides XML's own five.",
+          "fails if it uses an entity besides XML's own five. The result, as a tree with the stylesheet's variables "
+          "and again as text, may take 256 MB plus 40 times the document's size. Templates may nest 3,000 deep. Past a "
+          "limit, the flowfile fails.",
       .properties =
           {{.name = file_name,
             .summary = "The path of the stylesheet, or the stylesheet itself if it has no `${...}`.",
@@ -171,7 +174,7 @@ Spec transform_xml_spec() {
             .type = PropertyType::boolean,
             .default_value = "true"},
            {.name = secure_processing,
-            .summary = "The limits on reading and writing always hold, and `false` gives a warning.",
+            .summary = "`false` is refused, since the limits on reading and writing always hold.",
             .type = PropertyType::boolean,
             .default_value = "true"},
            {.name = cache_size,
