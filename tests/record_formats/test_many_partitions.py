@@ -60,10 +60,3 @@ class ManyPartitions(unittest.TestCase):
         check([{"name": "too many", "flow": {"services": SERVICES, "processors": {"p": PARTITION}},
                 "inputs": [{"to": "p", "content": table(110_000, 110_000)}],
                 "expect": {"p.failure": [{"attributes": {"record.error.message": reason}}]}}])
-
-    def test_a_writer_with_a_state_for_each_partition_allows_fewer(self):
-        reason = ("record 10001, line 10002: its records make more than 10000 flowfiles, the limit for this writer's "
-                  "format: cut it with SplitRecord first, or partition it as JSON and convert afterwards")
-        check([{"name": "too many", "inputs": [{"to": "p", "content": table(10_001, 10_001)}],
-                "flow": {"services": SERVICES | {"w": service("AvroRecordSetWriter")}, "processors": {"p": PARTITION}},
-                "expect": {"p.failure": [{"attributes": {"record.error.message": reason}}]}}])

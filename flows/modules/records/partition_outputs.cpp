@@ -11,12 +11,6 @@ bool can_restart(records::RecordSink& sink) {
 }  // namespace
 
 void PartitionOutputs::add() {
-  if (!shares_sink_ && size() == max_sinks) {
-    throw Error(
-        "its records make more than {} flowfiles, the limit for this writer's format: cut it with SplitRecord first, "
-        "or partition it as JSON and convert afterwards",
-        max_sinks);
-  }
   records::RecordOutput& output =
       shares_sink_ ? *partitions_.front().output : context_.open_output(context_.source().schema());
   if (partitions_.empty()) {

@@ -16,17 +16,11 @@ namespace sluice::records_module {
 /// Otherwise each has a sink of its own. Partitions are numbered from 0.
 class PartitionOutputs {
  public:
-  /// A sink takes kilobytes even for one record, so fewer partitions are allowed if each needs its own.
-  static constexpr std::size_t max_sinks = 10'000;
-
   explicit PartitionOutputs(records::RecordContext& context) : context_(context) {}
 
   std::size_t size() const { return partitions_.size(); }
 
-  /// Known once there is a partition.
-  std::size_t max_size() const { return shares_sink_ ? records::RecordOutputs::max_outputs : max_sinks; }
-
-  /// Adds a partition. Throws Error past max_size().
+  /// Adds a partition. Throws Error past RecordOutputs::max_outputs.
   void add();
 
   /// Throws CoercionError.

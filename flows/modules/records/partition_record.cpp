@@ -116,7 +116,7 @@ class PartitionTask final : public RecordTask {
       for (std::size_t key = 0; key < keys_.size(); ++key) {
         if (task_.keys_.contains(keys_.key(key))) continue;
         key_bytes += keys_.key(key).size();
-        if (++count > task_.outputs_.max_size() || key_bytes > KeyIndex::max_key_size.bytes) return false;
+        if (++count > RecordOutputs::max_outputs || key_bytes > KeyIndex::max_key_size.bytes) return false;
       }
       std::vector<std::size_t> partitions(keys_.size());
       for (std::size_t key = 0; key < keys_.size(); ++key) partitions[key] = task_.partition_of(keys_.key(key));
@@ -208,9 +208,8 @@ Spec partition_record_spec() {
       .type = "PartitionRecord",
       .summary = "Makes a flowfile for each group of records that have the same values at some RecordPaths.",
       .details = fmt::format("Partitions leave in the order of their first records, once all are written. A flowfile "
-                             "may make {} of them, or {} with a writer that keeps a state for each, as for Parquet and "
-                             "Avro container files. See [RecordPath](reference/record-path.md).",
-                             RecordOutputs::max_outputs, PartitionOutputs::max_sinks),
+                             "may make {} of them. See [RecordPath](reference/record-path.md).",
+                             RecordOutputs::max_outputs),
       .properties = {record_reader_property(), record_writer_property()},
       .dynamic_properties = PropertySpec{.name = "an attribute",
                                          .summary = "A RecordPath. The attribute gets the partition's value there, "
