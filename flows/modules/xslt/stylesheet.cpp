@@ -29,7 +29,13 @@ xsltSecurityPrefs* initialize() {
   static const XmlPointer<xsltSecurityPrefs, xsltFreeSecurityPrefs> rules = [] {
     formats::xml::XmlParser::initialize();
     xsltInit();
-    exsltRegisterAll();
+    // Not the functions that evaluate text, since they give an empty result for an error.
+    exsltCommonRegister();
+    exsltDateRegister();
+    exsltFuncRegister();
+    exsltMathRegister();
+    exsltSetsRegister();
+    exsltStrRegister();
     xsltSetGenericErrorFunc(nullptr, ReadGuard::collect);
     XmlPointer<xsltSecurityPrefs, xsltFreeSecurityPrefs> made(xsltNewSecurityPrefs());
     if (!made) throw std::bad_alloc();

@@ -150,7 +150,8 @@ Spec transform_xml_spec() {
       .type = "TransformXml",
       .summary = "Replaces XML content by the result of an XSLT stylesheet.",
       .details =
-          "The language is XSLT 1.0 with EXSLT. A stylesheet whose `version` is 2.0 or 3.0 is refused. It can write no "
+          "The language is XSLT 1.0 with EXSLT, but for its modules `dynamic` and `crypto`. A stylesheet whose "
+          "`version` is 2.0 or 3.0 is refused. It can write no "
           "file and fetch no address.\n\n"
           "The document and the result are held in memory. The document may take 128 MB and nest 1,000 deep, and it "
           "fails if it uses an entity besides XML's own five. The result, as a tree with the stylesheet's variables "

@@ -101,7 +101,7 @@ Spec record_set_writer_lookup_spec() {
        .summary = "Writes each flowfile with the record writer that its attributes name.",
        .details = "A flowfile that names none of the writers fails. Their `Schema Write Strategy` must be `no-schema`, "
                   "or one that embeds the schema in the content.",
-       .example = R"({"Service to Use": "${format}", "json": "writer"})",
+       .example = R"({"Service to Use": "${output.format}", "json": "writer"})",
        .create_service = construct_service<RecordSetWriterLookup>},
       "${recordsetwriter.name}");
 }
