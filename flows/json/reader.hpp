@@ -85,6 +85,8 @@ class Reader {
   /// Consumes the next value if it is small and plainly valid, and otherwise returns null. The tokens are valid until
   /// the next call.
   const Token* scan();
+  /// Consumes the next value, of any size, and passes its tokens to the handler.
+  void stream(TokenHandler& events);
   void copy(JsonWriter& writer);
   void skip();
   /// Skips, and returns the size that copy() gives the value in the compact layout.
@@ -118,7 +120,6 @@ class Reader {
   void read_window(std::uint64_t offset);
   void find_encoding();
   void skip_byte_order_mark();
-  void stream(TokenHandler& events);
   template <class Handler>
   void pass(Handler& events);
   [[noreturn]] void fail(std::string_view problem) const;

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include <sluice/flows/modules/json/json_record_parser.hpp>
+#include <sluice/flows/modules/json/streamed_value.hpp>
 #include <sluice/flows/modules/json/token_values.hpp>
-#include <sluice/flows/sdk/json_records.hpp>
 #include <sluice/flows/sdk/records/piece_reader.hpp>
 #include <sluice/flows/sdk/text.hpp>
 
@@ -47,10 +47,9 @@ class JsonParser final : public RecordParser, public CuttableParser {
     reader_->seek({1, closers, false});
   }
 
-  ~JsonParser() override { json::recycle(tree_); }
-
   bool next(Record& record) override {
     json::Reader& reader = *reader_;
+    streamed_.reset();
     while (find_value()) {
       const json::Kind kind = reader.kind();
       if (kind == json::Kind::object) {
@@ -94,12 +93,9 @@ class JsonParser final : public RecordParser, public CuttableParser {
   class Cutter;
 
   Value read_object(Arena& arena) {
-    const json::Token* const tokens = reader_->scan();
-    if (const auto fields = tokens != nullptr ? view_tokens(*tokens, selected_.get(), arena) : std::nullopt)
-      return *fields;
-    json::recycle(tree_);
-    tree_ = tokens != nullptr ? json::build_tree(*tokens) : reader_->read();
-    return view_json(tree_, arena);
+    if (const json::Token* const tokens = reader_->scan()) return view_tokens(*tokens, selected_.get(), arena);
+    streamed_ = std::make_unique<StreamedValue>(*reader_);
+    return streamed_->value();
   }
 
   /// Goes to the next record or list of them.
@@ -141,7 +137,7 @@ class JsonParser final : public RecordParser, public CuttableParser {
   std::optional<json::Reader> reader_;
   bool is_in_list_ = false;
   bool is_piece_ = false;
-  json::Value tree_;
+  std::unique_ptr<StreamedValue> streamed_;  ///< the last record, unless the reader could scan it
 };
 
 /// For content that is one small object, as a message often is. It is parsed only once, even to infer its schema.
@@ -157,10 +153,10 @@ class LoneObjectParser final : public ReadAheadCapableParser {
     if (start == std::string_view::npos || text[start] != '{') return nullptr;
     thread_local json::TokenList tokens;
     const json::Token* const object = tokens.scan_document(text, rules.options.max_string);
-    const std::optional<Value> fields = object != nullptr ? view_tokens(*object, nullptr, arena) : std::nullopt;
-    if (!fields) return nullptr;
+    if (object == nullptr) return nullptr;
+    const Value fields = view_tokens(*object, nullptr, arena);
     // A string that had escapes is in the token list, and not in the text.
-    parser->fields_ = text.find('\\') != std::string_view::npos ? arena.keep(*fields) : *fields;
+    parser->fields_ = text.find('\\') != std::string_view::npos ? arena.keep(fields) : fields;
     parser->line_ += std::ranges::count(text.substr(0, start), '\n');
     parser->size_ = text.size();
     return parser;

@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <bit>
 #include <functional>
+#include <unordered_map>
+#include <vector>
 
 #include <sluice/flows/modules/json/token_values.hpp>
 #include <sluice/flows/sdk/short_text.hpp>
@@ -14,7 +16,7 @@ using records::Value;
 /// The names of a larger object go into a hash table.
 constexpr std::size_t max_compared_members = 24;
 
-bool has_repeated_name(std::span<const Member> members, records::Arena& arena) {
+bool has_repeated_name(std::span<const Member> members) {
   if (members.size() <= max_compared_members) {
     std::uint64_t seen = 0;
     for (std::size_t index = 0; index < members.size(); ++index) {
@@ -29,8 +31,7 @@ bool has_repeated_name(std::span<const Member> members, records::Arena& arena) {
     }
     return false;
   }
-  const std::span<const Member*> table = arena.make<const Member*>(std::bit_ceil(2 * members.size()));
-  std::ranges::fill(table, nullptr);
+  std::vector<const Member*> table(std::bit_ceil(2 * members.size()));
   for (const Member& member : members) {
     std::size_t at = std::hash<std::string_view>()(member.name) & (table.size() - 1);
     for (; table[at] != nullptr; at = (at + 1) & (table.size() - 1)) {
@@ -51,11 +52,8 @@ class ValueBuilder {
     token.each([&](const json::Token& item) {
       if (selected == nullptr || selected->contains(item.name())) members[count++] = {item.name(), build(item)};
     });
-    has_declined_ = has_declined_ || has_repeated_name(members.first(count), arena_);
-    return Value::object(members.first(count));
+    return Value::object(merge_repeated_names(members.first(count)));
   }
-
-  bool has_declined() const { return has_declined_; }
 
  private:
   [[gnu::always_inline]] Value build(const json::Token& token) {
@@ -80,15 +78,19 @@ class ValueBuilder {
   }
 
   records::Arena& arena_;
-  bool has_declined_ = false;
 };
 
 }  // namespace
 
-std::optional<Value> view_tokens(const json::Token& object, const FieldNames* selected, records::Arena& arena) {
-  ValueBuilder builder(arena);
-  const Value fields = builder.build_object(object, selected);
-  return builder.has_declined() ? std::nullopt : std::optional(fields);
+Value view_tokens(const json::Token& object, const FieldNames* selected, records::Arena& arena) {
+  return ValueBuilder(arena).build_object(object, selected);
+}
+
+std::span<Member> merge_repeated_names(std::span<Member> members) {
+  if (!has_repeated_name(members)) return members;
+  std::unordered_map<std::string_view, std::size_t> places;
+  for (const Member& member : members) members[places.try_emplace(member.name, places.size()).first->second] = member;
+  return members.first(places.size());
 }
 
 }  // namespace sluice::json_module
