@@ -113,6 +113,7 @@ struct Facts {
 
   bool has(std::uint32_t any_of) const { return (bits & any_of) != 0; }
   bool has(TypeKind kind) const { return has(bit(kind)); }
+  bool has_only_strings() const { return (bits & ~(bit(TypeKind::unknown) | blank | code)) == bit(TypeKind::string); }
   bool needs_decimal() const { return has(TypeKind::decimal) || (has(TypeKind::float64) && has(long_integer)); }
 
   bool includes(const Facts& other) const {
@@ -355,8 +356,14 @@ struct SchemaInference::State {
     if (!is_watched || has_changed) return;
     // Fields are always nullable, and the items of an array only if one was null.
     const std::uint32_t visible = Facts::bit(TypeKind::record) | (seen.is_item ? Facts::bit(TypeKind::unknown) : 0);
-    has_changed =
-        (facts.bits & ~before.bits & visible) != 0 || !is_same_type(scalar_type(before), scalar_type(seen.facts));
+    has_changed = (facts.bits & ~before.bits & visible) != 0;
+    const Type old_type = scalar_type(before);
+    const Type type = scalar_type(seen.facts);
+    if (has_changed || is_same_type(old_type, type)) return;
+    const bool only_gains_comparison =
+        type.kind == TypeKind::string && before.has_only_strings() && old_type.compared_as == TypeKind::unknown &&
+        !seen.elements && std::ranges::any_of(top.members, [&](const auto& member) { return member.get() == &seen; });
+    (only_gains_comparison ? has_new_comparisons : has_changed) = true;
   }
 
   [[gnu::always_inline]] void add_number(Observations& seen, std::string_view text) {
@@ -485,7 +492,8 @@ struct SchemaInference::State {
   bool finds_temporals = has_patterns(formats);
   bool has_plain_numbers = formats.numbers.is_default();
   bool is_watched = false;
-  bool has_changed = false;
+  bool has_changed = false;  ///< in another way than the next
+  bool has_new_comparisons = false;
   Observations top;
   std::size_t field_count = 0;
   std::size_t name_bytes = 0;
@@ -507,7 +515,11 @@ std::unique_ptr<SchemaInference> SchemaInference::watched_copy() const {
   return copy;
 }
 
-bool SchemaInference::has_changed() const { return state_->has_changed; }
+bool SchemaInference::has_changed() const { return state_->has_changed || state_->has_new_comparisons; }
+
+bool SchemaInference::accept_new_comparisons() {
+  return !state_->has_changed && std::exchange(state_->has_new_comparisons, false);
+}
 
 std::size_t SchemaInference::field_count() const { return state_->field_count; }
 

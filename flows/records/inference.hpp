@@ -31,6 +31,10 @@ class SchemaInference {
   std::unique_ptr<SchemaInference> watched_copy() const;
   bool has_changed() const;
 
+  /// If the only change is that top-level columns of words have gained Type::compared_as, clears has_changed() and
+  /// returns true. Of the earlier values, only codes such as `1e5` would be marked now, which matters to SQL alone.
+  bool accept_new_comparisons();
+
   /// With those of nested records.
   std::size_t field_count() const;
 

@@ -9,7 +9,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from flows import converted, record, service, sluice
+from flows import check, converted, record, service, sluice
 
 SEED = int(os.environ.get("SEED", "1"))
 FILES = int(os.environ.get("FILES", "8"))
@@ -20,6 +20,7 @@ SIZE = 300_000
 TEXTS = ["plain", "a, comma", 'a "quote"', "two\nlines", "1,a,x\n2,b,y\n3,c,z\n4,d,w\n", '"\n"', "é\U0001F600",
          " padded ", "", '},{"id":1},{"id":2}', "}\n{", "back\\slash", "\r\n"]
 LATE_VALUES = [1.5, 2**40, 10**25, "007", "True", "word", None]
+LATE_CELLS = ["7" * 32, "0" + "7" * 31, "7" * 29 + "e12", "True", "TRUE", "08", "8", " 8", "1e5", ""]
 CSV_FAULTS = [b"1,a,x,surplus\n", b"1\n", b'1,"open\n', b'1,"a"b,c\n', b"1,\xff,x\n", b"x,a,b\n", b"1,a,x,\n",
               b"\n,,\n", b"1,a,\n", b"1,a," + b"long" * 70_000 + b"\n"]
 JSON_FAULTS = [b"7", b"null", b'{"id":}', b'{"id":1,"id":2}', b'{"k":"\xff"}', b'[{"id":1}]', b'{"id":"x"}', b"]",
@@ -56,6 +57,13 @@ def rows_of(dice):
     if dice.random() < 0.5:
         dice.choice(rows[len(rows) // 2:])["id"] = dice.choice(LATE_VALUES)
     return rows
+
+
+def hashes_content(dice):
+    rows = [[str(index), dice.choice("abc"), f"{dice.getrandbits(124):031x}f"] for index in range(SIZE // 40)]
+    for _ in range(dice.randint(1, 4)):
+        dice.choice(rows[len(rows) * 2 // 3:-600])[dice.choice([1, 2])] = dice.choice(LATE_CELLS)
+    return "\n".join(["id,k,note", *map(",".join, rows)]).encode()
 
 
 def with_faults(dice, parts, faults):
@@ -145,6 +153,9 @@ class Pieces(unittest.TestCase):
         properties = {"Treat First Line as Header": True, "Escape Character": "\\", "Comment Marker": "2"}
         self.check_agreement(service("CSVReader", properties, SCHEMA), csv_content)
 
+    def test_so_do_words_with_late_cells_that_look_like_numbers(self):
+        self.check_agreement(CSV, hashes_content)
+
     def test_so_does_json(self):
         self.check_agreement(JSON, json_content)
 
@@ -162,6 +173,18 @@ class GuessedSchemas(unittest.TestCase):
         cells[150_000] = "007"
         self.assertEqual(json.loads(converted(CSV, TO_JSON, "\n".join(["a", *cells]).encode())),
                          [{"a": cell} for cell in cells])
+
+    def test_cells_among_words_are_compared_alike_wherever_the_first_number_is(self):
+        for odd in (["08", "007"], ["True", "007"], ["08", "1e5"], ["1e5", "08"], ["1e5", "word"]):
+            cells = ["word"] * 200_000
+            cells[140_000], cells[170_000] = odd
+            update = {"Record Reader": "in", "Record Writer": "out", "/a[. = '7']": "hit", "/a[. = '8']": "hit",
+                      "/a[. = 'true']": "hit"}
+            flow = {"services": {"in": CSV, "out": TO_CSV},
+                    "processors": {"update": {"type": "UpdateRecord", "properties": update}}}
+            expected = ["hit" if cell in ("08", "007", "True") else cell for cell in cells]
+            check([{"name": str(odd), "flow": flow, "inputs": [{"to": "update", "content": "\n".join(["a", *cells])}],
+                    "expect": {"update.success": [{"content": "\n".join(["a", *expected, ""])}]}}])
 
     def test_a_late_field_gets_a_column(self):
         lines = ['{"a":1}'] * 200_000

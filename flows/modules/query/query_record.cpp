@@ -91,6 +91,7 @@ class QueryRecord final : public records::RecordProcessor {
 
  private:
   std::unique_ptr<records::RecordTask> task(records::RecordContext& context) const override {
+    context.source().require_comparison_types();
     return std::make_unique<QueryTask>(settings_, records::reader_for(reader(), context.flowfile()).formats());
   }
 

@@ -33,6 +33,9 @@ void require_values(const Schema& schema, const Value& object) {
 /// Each piece has a copy of what the guess was made from.
 constexpr std::size_t max_guessed_fields = 5000;
 
+/// Each revision of a guess is a whole schema.
+constexpr std::size_t max_revisions = 16;
+
 void add_sample(SchemaInference& inference, const Record& record) {
   if (record.cell_count_error.empty()) inference.add(record.fields);
 }
@@ -76,7 +79,11 @@ class RecordSource::ConvertingConsumer final : public PieceConsumer {
 
   void take(Record& record) override {
     if (source_.is_guessed_ && !inference_) inference_ = source_.guess_->watched_copy();
-    source_.give_inferred_kinds(record, inference_.get());
+    if (inference_) {
+      add_sample(*inference_, record);
+      require_same_schema(*inference_);
+    }
+    source_.give_inferred_kinds(record);
     source_.conform(record);
     next_->take(record);
   }
@@ -124,6 +131,7 @@ RecordSource::RecordSource(const RecordSource& earlier, Reopened /*tag*/)
       executor_(earlier.executor_),
       given_(earlier.given_),
       schema_(earlier.schema_),
+      revisions_(earlier.revisions_),
       inferred_formats_(earlier.inferred_formats_),
       is_inferred_(earlier.is_inferred_) {
   start_pass();
@@ -143,20 +151,33 @@ void RecordSource::start_pass() {
   count_ = 0;
 }
 
-void RecordSource::give_inferred_kinds(Record& record, SchemaInference* guess) const {
-  if (guess != nullptr) {
-    add_sample(*guess, record);
-    require_same_schema(*guess);
+/// Revises the guess if that alters no earlier record, and else throws Error. No piece is being read meanwhile.
+void RecordSource::check_record(const Record& record, SchemaInference* guess) {
+  if (guess == nullptr) return;
+  add_sample(*guess, record);
+  if (!guess->has_changed()) return;
+  // Raw records get their kinds in with_inferred_kinds(), while this may run ahead on another thread.
+  if (!requires_comparison_types_ && read_mode_ != RecordReadMode::raw && revisions_.size() < max_revisions &&
+      guess->accept_new_comparisons()) {
+    guess_ = guess->watched_copy();
+    revisions_.push_back(guess->schema());
   }
+  require_same_schema(*guess);
+}
+
+void RecordSource::give_inferred_kinds(Record& record) const {
   if (!is_inferred_ || read_mode_ == RecordReadMode::raw) return;
-  apply_inferred(*schema_, reader_.typing(), inferred_formats_, record.fields, record.arena);
+  const Schema& schema = revisions_.empty() ? *schema_ : *revisions_.back();
+  apply_inferred(schema, reader_.typing(), inferred_formats_, record.fields, record.arena);
 }
 
 bool RecordSource::parse(Record& record) {
   SchemaInference* const guess = is_guessed_ ? inference_.get() : nullptr;
   if (may_run_ahead_ && !pieces_ && parser_->progress() >= bytes_before_running_ahead) {
-    parser_ = read_ahead(std::move(parser_), *executor_,
-                         [this, guess](Record& parsed) { give_inferred_kinds(parsed, guess); });
+    parser_ = read_ahead(std::move(parser_), *executor_, [this, guess](Record& parsed) {
+      check_record(parsed, guess);
+      give_inferred_kinds(parsed);
+    });
     runs_ahead_ = true;
     may_run_ahead_ = may_cut_ = false;
   }
@@ -165,7 +186,9 @@ bool RecordSource::parse(Record& record) {
     is_guessed_ = may_cut_ = false;
     return false;
   }
-  if (!runs_ahead_) give_inferred_kinds(record, guess);
+  if (runs_ahead_) return true;
+  check_record(record, guess);
+  give_inferred_kinds(record);
   return true;
 }
 

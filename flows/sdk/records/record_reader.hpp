@@ -158,6 +158,10 @@ class RecordSource {
   /// is_guessed(), the caller must drop all its results and start again, with a source that does not guess.
   void allow_guess() { may_guess_ = true; }
 
+  /// Call it before the first record if you read Type::compared_as in schema(). A guess may otherwise lack that for a
+  /// column of words with a late cell such as `08`. See SchemaInference::accept_new_comparisons().
+  void require_comparison_types() { requires_comparison_types_ = true; }
+
   /// Whether records are left that may prove the schema wrong.
   bool is_guessed() const { return is_guessed_; }
 
@@ -217,7 +221,8 @@ class RecordSource {
   bool read_round(const PieceConsumerFactory& make_consumer);
   bool cut_and_read(const PieceConsumerFactory& make_consumer);
   bool parse(Record& record);
-  void give_inferred_kinds(Record& record, SchemaInference* guess) const;
+  void check_record(const Record& record, SchemaInference* guess);
+  void give_inferred_kinds(Record& record) const;
   void conform(Record& record) const;
 
   const RecordReader& reader_;
@@ -226,6 +231,8 @@ class RecordSource {
   Executor* executor_;
   SchemaPtr given_;
   SchemaPtr schema_;
+  /// `schema_` after each gain of a Type::compared_as. The last one applies, and records may point into any.
+  std::vector<SchemaPtr> revisions_;
   std::vector<std::string> columns_;
   const ValueFormats& inferred_formats_;
   bool is_inferred_ = false;
@@ -234,8 +241,9 @@ class RecordSource {
   bool may_cut_ = false;
   bool may_guess_ = false;
   bool is_guessed_ = false;
+  bool requires_comparison_types_ = false;
   std::unique_ptr<SchemaInference> inference_;
-  std::unique_ptr<SchemaInference> guess_;  ///< what `inference_` had seen when the schema was guessed
+  std::unique_ptr<SchemaInference> guess_;  ///< what `inference_` had seen at the guess or its last revision
   std::unique_ptr<RecordParser> parser_;    ///< declared after all that it may use on another thread
   std::unique_ptr<PieceReader> pieces_;
   Record sample_;
