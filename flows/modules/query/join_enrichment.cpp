@@ -175,14 +175,6 @@ Spec join_enrichment_spec() {
     property.summary = summary;
     return property;
   };
-  const auto digits = [](const char* name, const char* summary, const char* preset, std::int64_t minimum) {
-    return PropertySpec{.name = name,
-                        .summary = summary,
-                        .type = PropertyType::integer,
-                        .default_value = preset,
-                        .expressions = Expressions::flowfile,
-                        .minimum = minimum};
-  };
   return {
       .type = "JoinEnrichment",
       .summary = "Joins the records of the two flowfiles that ForkEnrichment has made of one.",
@@ -211,8 +203,8 @@ Spec join_enrichment_spec() {
                 "SELECT original.*, enrichment.* FROM original LEFT OUTER JOIN enrichment ON original.id = "
                 "enrichment.id",
             .expressions = Expressions::flowfile},
-           digits(default_precision, "For `SQL`: the digits of a `DECIMAL` that a cast gives no size.", "10", 1),
-           digits(default_scale, "How many of those follow the point.", "0", 0),
+           QueryProperty::precision_property("For `SQL`: the digits of a `DECIMAL` that a cast gives no size."),
+           QueryProperty::scale_property(),
            {.name = insertion_path,
             .summary = "For `Insert Enrichment Fields`: the record within the original that gets the fields. If there "
                        "is none, nothing is inserted.",

@@ -5,6 +5,26 @@
 #include <sluice/flows/sdk/text.hpp>
 
 namespace sluice::query_module {
+namespace {
+
+PropertySpec digits_property(const char* name, const char* summary, const char* preset, std::int64_t minimum) {
+  return {.name = name,
+          .summary = summary,
+          .type = PropertyType::integer,
+          .default_value = preset,
+          .expressions = Expressions::flowfile,
+          .minimum = minimum};
+}
+
+}  // namespace
+
+PropertySpec QueryProperty::precision_property(const char* summary) {
+  return digits_property(default_precision, summary, "10", 1);
+}
+
+PropertySpec QueryProperty::scale_property() {
+  return digits_property(default_scale, "How many of those follow the point.", "0", 0);
+}
 
 QueryProperty::QueryProperty(Setup& setup, const std::string& name, const std::vector<std::string>& tables)
     : precision_(setup.expression(default_precision)), scale_(setup.expression(default_scale)) {

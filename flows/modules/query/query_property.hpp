@@ -17,6 +17,9 @@ class QueryProperty {
   static constexpr auto default_precision = "Default Decimal Precision";
   static constexpr auto default_scale = "Default Decimal Scale";
 
+  static PropertySpec precision_property(const char* summary);
+  static PropertySpec scale_property();
+
   /// Refuses the property unless it is a query of these tables. The spec must have the two properties above.
   QueryProperty(Setup& setup, const std::string& name, const std::vector<std::string>& tables);
 

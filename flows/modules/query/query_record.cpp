@@ -7,8 +7,6 @@ namespace sluice::query_module {
 namespace {
 
 constexpr auto include_empty = "Include Zero Record FlowFiles";
-constexpr auto default_precision = QueryProperty::default_precision;
-constexpr auto default_scale = QueryProperty::default_scale;
 constexpr auto table_name = "FLOWFILE";
 constexpr auto route_attribute = "QueryRecord.Route";
 
@@ -106,14 +104,6 @@ class QueryRecord final : public records::RecordProcessor {
 }  // namespace
 
 Spec query_record_spec() {
-  const auto digits = [](const char* name, const char* summary, const char* preset, std::int64_t minimum) {
-    return PropertySpec{.name = name,
-                        .summary = summary,
-                        .type = PropertyType::integer,
-                        .default_value = preset,
-                        .expressions = Expressions::flowfile,
-                        .minimum = minimum};
-  };
   return {
       .type = "QueryRecord",
       .summary = "Filters, reshapes and aggregates records with SQL, into a flowfile for each query.",
@@ -122,8 +112,8 @@ Spec query_record_spec() {
                      records::record_writer_property(),
                      {include_empty, "Whether a query with no rows still sends a flowfile.", PropertyType::boolean,
                       "true"},
-                     digits(default_precision, "The digits of a `DECIMAL` that a cast gives no size.", "10", 1),
-                     digits(default_scale, "How many of those follow the point.", "0", 0)},
+                     QueryProperty::precision_property("The digits of a `DECIMAL` that a cast gives no size."),
+                     QueryProperty::scale_property()},
       .dynamic_properties =
           PropertySpec{.name = "relationship name",
                        .summary = "A `SELECT`. An expression within it is a value, and never SQL. One "
