@@ -28,6 +28,10 @@ class Outcome:
     figures: Figures
     ended: dict[str, int]  # flowfiles that took a terminated relationship, by `processor.relationship`
 
+    def timed_until_exit(self) -> Figures:
+        """To compare with DuckDB, which is timed so. Sluice's time then includes the last of its provenance."""
+        return self.figures | {TIME: self.figures.get(EXIT, self.figures[TIME])}
+
 
 class Server(Process):
     """An engine that runs until it is stopped."""

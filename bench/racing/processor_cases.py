@@ -114,10 +114,10 @@ _MQTT = {"Broker URI": "tcp://127.0.0.1:#{port}", "MQTT Specification Version": 
 _AMQP = {"Host Name": "127.0.0.1", "Port": "#{port}", "User Name": USER, "Password": PASSWORD}
 _RECEIVER = {"Hostname": "127.0.0.1", "Port": "#{port}"}
 _GROOVY = {"Script Engine": "Groovy"}
-_MARK = "def file = session.get()\nif (file) session.transfer(session.putAttribute(file, 'seen', 'yes'), SUCCESS)"
+_MARK = "def file = session.get()\nif (file) session.transfer(session.putAttribute(file, 'seen', 'yes'), REL_SUCCESS)"
 _MARKER = f"""class Mark extends AbstractProcessor {{
-  static final SUCCESS = new Relationship.Builder().name('success').build()
-  Set getRelationships() {{ [SUCCESS] }}
+  static final REL_SUCCESS = new Relationship.Builder().name('success').build()
+  Set getRelationships() {{ [REL_SUCCESS] }}
   void onTrigger(ProcessContext context, ProcessSession session) {{ {_MARK} }}
 }}
 processor = new Mark()"""
@@ -182,7 +182,7 @@ CASES = {
                              ("matched",), Input.JSON),
     "EvaluateXPath": Case({"Destination": "flowfile-attribute", "order": "/order/@id", "city": "/order/customer/city"},
                           ("matched",), Input.XML),
-    "ExecuteGroovyScript": _on_session({"Script Body": _MARK.replace("SUCCESS", "REL_SUCCESS")}),
+    "ExecuteGroovyScript": _on_session({"Script Body": _MARK}),
     "ExecuteProcess": Case({"Command": "echo", "Command Arguments": "hello"}, input=Input.NOTHING, share=_PROCESSES,
                            large={"Command": "cat", "Command Arguments": "sample.txt", "Working Directory": "#{in}"},
                            note="a processor for each flowfile"),
@@ -190,7 +190,7 @@ CASES = {
                           input=Input.RECORDS),
     "ExecuteSQL": _query({}),
     "ExecuteSQLRecord": _query({"Record Writer": "writer"}),
-    "ExecuteScript": _on_session(_GROOVY | {"Script Body": _MARK.replace("SUCCESS", "REL_SUCCESS")}),
+    "ExecuteScript": _on_session(_GROOVY | {"Script Body": _MARK}),
     "ExecuteStreamCommand": Case({"Command Path": "cat"}, ("output stream",), others=("nonzero status",),
                                  share=_PROCESSES),
     "ExtractAvroMetadata": Case({"Metadata Keys": "avro.codec", "Count Items": True}, input=Input.RECORDS,

@@ -10,11 +10,11 @@ from decimal import Decimal
 from itertools import pairwise
 from pathlib import Path
 
-from harness.figures import EXIT, TIME, BenchError, Figures, expect
+from harness.figures import Figures, expect
 from harness.sample import Sample
 from harness.workspace import Workspace
 
-from .checks import expect_ends
+from .checks import expect_ends, expect_none_missing
 from .duckdb import quoted, run_duckdb
 from .engines import FLOWS, Engine, Json
 from .record_jobs import COLUMNS, JOBS, SERVICES, Job, Order
@@ -41,8 +41,7 @@ def job_with_flow(name: str, engine: Engine, space: Workspace, sample: Sample) -
     flow.write_text(json.dumps(_flow(JOBS[name])))
     outcome = engine.drain(space, flow)
     _check(name, space, sample)
-    # Sluice is timed until it has exited, as DuckDB is.
-    return outcome.figures | {TIME: outcome.figures.get(EXIT, outcome.figures[TIME])}
+    return outcome.timed_until_exit()
 
 
 def job_with_duckdb(name: str, duckdb: Path, space: Workspace, sample: Sample) -> Figures:
@@ -90,9 +89,7 @@ def _check(name: str, space: Workspace, sample: Sample) -> None:
             expect({file.name: len({row[COLUMNS.index(job.partition)] for row, _ in rows})}, {file.name: 1})
         for row, count in rows:
             missing[row] -= count
-    for row, count in missing.items():
-        if count:
-            raise BenchError(f"wrong result: the output has {abs(count)} too {'few' if count > 0 else 'many'} of {row}")
+    expect_none_missing(missing)
     _passed.add(known)
 
 

@@ -5,11 +5,11 @@ from collections import Counter
 from fractions import Fraction
 from pathlib import Path
 
-from harness.figures import EXIT, TIME, BenchError, Figures
+from harness.figures import BenchError, Figures
 from harness.sample import Sample
 from harness.workspace import Workspace
 
-from .checks import expect_ends
+from .checks import expect_ends, expect_none_missing
 from .duckdb import quoted, run_duckdb
 from .engines import FLOWS, Engine
 from .workloads import AccessLog, OrderEvents, Workload
@@ -29,8 +29,7 @@ def work_with_flow(engine: Engine, space: Workspace, sample: Sample) -> Figures:
                                 "merge.original": kept * sample.repeats,
                                 "write.success": len(list(space.output.parent.iterdir()))})
     check_results(space.output.parent, sample)
-    # Sluice is timed until it has exited, as DuckDB is. So its time includes the last of its provenance.
-    return outcome.figures | {TIME: outcome.figures.get(EXIT, outcome.figures[TIME])}
+    return outcome.timed_until_exit()
 
 
 def work_with_duckdb(duckdb: Path, space: Workspace, sample: Sample) -> Figures:
@@ -59,8 +58,5 @@ def check_results(folder: Path, sample: Workload) -> None:
             missing[sample.as_result(output)] -= count
         except (ValueError, KeyError, TypeError):
             raise BenchError(f"wrong result: the output has the line {line[:200]!r}") from None
-    for result, count in missing.items():
-        if count:
-            raise BenchError(f"wrong result: the output has {abs(count)} too {'few' if count > 0 else 'many'} "
-                             f"of {result}")
+    expect_none_missing(missing)
     _passed.add(known)
